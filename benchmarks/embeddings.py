@@ -95,29 +95,35 @@ def _speed(mode: Mode) -> Iterator[Row]:
 
 def _coverage(mode: Mode) -> Iterator[Row]:
     """On so few that the exact value is known, in too little memory to find it."""
-    n, seeds = mode.size(12_000, 1200), range(mode.size(10, 1))
-    if not wordnet.available(n):
-        return
-    X = wordnet.embeddings(n)
-    orders, held = (0.75, 1, 1.01, 2), []
-    for share in mode.size((1, 0.5, 0.3), (1,)):
-        K = itl.gram(np.array(X), sigma=share * itl.median_bandwidth(X))
+    # Order 2 needs no memory, and is sampled only where the exact sum is slow.
+    cases = [(12_000, (0.75, 1, 1.01), 10), (30_000, (2,), 40)]
+    held: list[bool] = []
+    for (n, orders, runs), share in product(
+        mode.size(cases, [(1200, (1, 2), 1)]), mode.size((1, 0.5, 0.3), (1,))
+    ):
+        if not wordnet.available(n):
+            return
+        X, sigma = _texts(n, share).values()
+        K = itl.gram(X, sigma=sigma)
         for alpha, exact in zip(orders, itl.entropy(K, alpha=orders), strict=True):
-            options = {"alpha": alpha, "max_memory": 7 * n**2, "max_flops": 2 * n**3}
-            with warnings.catch_warnings(action="ignore", category=UserWarning):
-                runs = [
-                    itl.estimate_entropy(K, **options, random_state=len(held) + seed)
-                    for seed in seeds
-                ]
-            held += [S.low - 1e-9 <= exact <= S.high + 1e-9 for S in runs]
-            narrow = sum(S.high - S.low <= 0.04 for S in runs)
+            found = _estimates(K, alpha, range(len(held), len(held) + runs))
+            held += [S.low - 1e-9 <= exact <= S.high + 1e-9 for S in found]
             yield (
-                f"σ = {share:g} × median, α = {alpha:g}",
-                ", ".join(sorted({S.method for S in runs})),
-                f"{sum(held[-len(runs) :])} of {len(runs)}",
-                f"{narrow} of {len(runs)}",
+                f"{n:,} texts, σ = {share:g} × median, α = {alpha:g}",
+                ", ".join(sorted({S.method for S in found})),
+                f"{sum(held[-runs:])} of {runs}",
+                f"{sum(S.high - S.low <= 0.04 for S in found)} of {runs}",
             )
     require(
         binom.cdf(sum(held), len(held), 0.95) > 1e-3,
         f"only {sum(held)} of {len(held)} intervals hold the exact value",
     )
+
+
+def _estimates(K: itl.Gram, alpha: float, seeds: range) -> list[itl.Estimate]:
+    limits: Inputs = {"max_memory": 7 * len(K) ** 2, "max_flops": 2 * len(K) ** 3}
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return [
+            itl.estimate_entropy(K, alpha=alpha, **limits, random_state=seed)
+            for seed in seeds
+        ]
