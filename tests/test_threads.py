@@ -11,8 +11,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import itlbook as itl
-from itlbook._core.parallel import one_thread
-from itlbook.information import _plan
+from itlbook._core.parallel import one_pool, one_thread
+from itlbook.information import _nystrom, _plan
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 
@@ -48,12 +48,28 @@ def test_an_interruption_lifts_the_limit(monkeypatch, n_jobs):
     assert blas_threads() == {2}
 
 
-def test_overlapping_calls_from_a_pool_change_nothing():
+@pytest.mark.parametrize("call", [itl.entropy, itl.estimate_entropy])
+def test_only_one_blas_has_threads_where_two_take_turns(monkeypatch, call):
+    seen, rows_of_root = [], _nystrom.rows_of_root
+
+    def watched(*arguments):
+        pools = (p for p in threadpool_info() if p["user_api"] == "blas")
+        seen.append(sum(p["num_threads"] > 1 for p in pools))
+        return rows_of_root(*arguments)
+
+    monkeypatch.setattr(_nystrom, "rows_of_root", watched)
+    call(itl.gram(np.linspace(0, 1, 3000)))
+    assert set(seen) == {1}
+    assert blas_threads() == {2}
+
+
+@pytest.mark.parametrize("limit", [one_thread, one_pool])
+def test_overlapping_calls_from_a_pool_change_nothing(limit):
     """The first to enter leaves first, which is the order that cannot be undone."""
     entered, leave = ([threading.Event(), threading.Event()] for _ in range(2))
 
     def hold(i):
-        with one_thread():
+        with limit():
             entered[i].set()
             leave[i].wait(60)
 

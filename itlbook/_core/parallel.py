@@ -1,5 +1,6 @@
 """The one way in which loops are shared out, and show their progress."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ from itertools import islice, starmap
 from numbers import Integral
 from typing import Any, Literal, TypeAlias, TypeVar
 
+import scipy
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
@@ -48,6 +50,21 @@ def one_thread(when: bool = True) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         pools = pools.select(user_api="openmp")
     with pools.limit(limits=1):
+        yield
+
+
+@contextmanager
+def one_pool() -> Iterator[None]:
+    """Leave the threads to NumPy's BLAS, for a loop that also calls SciPy's.
+
+    Their wheels bring one each, and the idle one's threads spin on the cores that the
+    other needs: on two cores, that costs a factor of two to seven.
+    """
+    pools, home = _pools(len(sys.modules)), os.path.realpath(scipy.__path__[0])
+    on_main = threading.current_thread() is threading.main_thread()  # as above
+    paths = (pool.filepath for pool in pools.lib_controllers)
+    held = [path for path in paths if on_main and path.startswith(home)]
+    with pools.select(filepath=held).limit(limits=1):
         yield
 
 

@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 
 from itlbook._core.duration import warn_if_slow
 from itlbook._core.memory import memory_budget
-from itlbook._core.parallel import Workers
+from itlbook._core.parallel import Workers, one_pool
 from itlbook._core.stored import per_row
 from itlbook._core.types import DOUBLE, Array, Indices, Table
 from itlbook._spectral.noise import denoise
@@ -35,6 +35,7 @@ def fingerprints(factor: Factor) -> NDArray[np.uint64]:
     return prints
 
 
+@one_pool()
 def low_rank_spectrum(
     A: Tiled, flops: float, workers: Workers, name: str
 ) -> Array | None:
@@ -49,7 +50,8 @@ def low_rank_spectrum(
     (C, roots), floats = A.correlations(), memory_budget() / 8
     trace, side = A.diagonal.sum(), min(len(A), _NOISIEST_SIDE)
     largest = min(_LARGEST_POOL, len(A) / 4, np.sqrt(floats / SQUARES_HELD))
-    largest = min(largest, np.sqrt(flops / 10 / A.entry_flops))
+    # A pool that proves of full rank is wasted, so it gets a small share of the work.
+    largest = min(largest, np.sqrt(flops / 10 / A.entry_flops), np.cbrt(flops / 50))
     rng = np.random.default_rng(0)  # the result depends on it by round-off alone
     if (found := _first_pivots(C, rng.permutation(len(A)), int(largest))) is None:
         return None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itlbook._core.parallel import Workers
+from itlbook._core.parallel import Workers, one_pool
 from itlbook._spectral.renyi import LN2
 from itlbook.information._estimate.budget import Budget
 from itlbook.information._estimate.interval import Excess, Interval
@@ -28,6 +28,7 @@ class Forecast(NamedTuple):
     probes: float
 
     @classmethod
+    @one_pool()
     def of(
         cls, A: Tiled, alpha: float, excess: Excess, budget: Budget, name: str
     ) -> "Forecast":

@@ -6,6 +6,7 @@ import numpy as np
 
 from itlbook._core.errors import TooLargeError
 from itlbook._core.memory import format_size, row_chunks
+from itlbook._core.parallel import one_pool
 from itlbook._core.types import DOUBLE, Indices
 from itlbook.information._entropy import is_saturated
 from itlbook.information._estimate.budget import Budget, Need
@@ -120,6 +121,7 @@ def _block(
     return _exact(plan, alpha, budget) if excess(best) > 1 and can_solve else best
 
 
+@one_pool()
 def _bounds_then_quadrature(
     A: Tiled, alpha: float, excess: Excess, budget: Budget, name: str, rank: float
 ) -> Interval:
