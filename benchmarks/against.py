@@ -13,7 +13,8 @@ from benchmarks.harness import Row, Table, Work, duration, fresh_process, ratio
 
 ROOT = Path(__file__).parent.parent
 # Every call runs twice in each version; a quick one goes on until it has had its time.
-MIN_ROUNDS, MAX_ROUNDS, ENOUGH_SECONDS = 2, 7, 3.0
+# With fewer rounds, the noise of a shared machine hides a change of a fifth.
+MIN_ROUNDS, MAX_ROUNDS, ENOUGH_SECONDS = 2, 15, 20.0
 
 
 def table(commit: str, works: list[Work]) -> Table:

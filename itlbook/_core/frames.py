@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from itlbook._core.errors import warn
 from itlbook._core.types import Rows
 
+_PLAIN = np.ndarray | list | tuple  # narwhals is slow to say that these are no frames
+
 
 class Column(NamedTuple):
     values: NDArray[Any]
@@ -20,7 +22,7 @@ class Column(NamedTuple):
 
 def as_frame(data: Any) -> nw.DataFrame[Any] | None:
     """A frame or a series as a frame; None for anything else."""
-    if isinstance(data, np.ndarray | list | tuple):  # narwhals is slow to say no
+    if isinstance(data, _PLAIN):
         return None
     if libraries.is_pandas_like_series(data):
         data = data.to_frame("0")
@@ -44,6 +46,8 @@ def columns_of(data: Any, frame: nw.DataFrame[Any]) -> list[Column]:
 
 def column_labels(data: Any) -> list[Any] | None:
     """The names of a frame's columns."""
+    if isinstance(data, _PLAIN):
+        return None
     if libraries.is_pandas_like_dataframe(data):
         return list(data.columns)
     return nw.from_native(data).columns if libraries.is_into_dataframe(data) else None

@@ -35,6 +35,8 @@ def from_tensor(values: Any, name: str) -> Any:
             raise TypeError(
                 f"{name} is being traced by JAX. {_USE_DIFFERENTIABLE}."
             ) from None
-    if isinstance(values, np.ndarray) and _NOT_IN_NUMPY.search(values.dtype.name):
+    if isinstance(values, np.ndarray) and _NOT_IN_NUMPY.search(
+        values.dtype.type.__name__
+    ):
         return values.astype(np.float32)
     return values

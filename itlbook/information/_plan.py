@@ -18,7 +18,7 @@ from itlbook._spectral.noise import USE_GRAM, denoise, indefinite_error, slack
 from itlbook._spectral.renyi import renyi
 from itlbook.information._low_rank import fingerprints, low_rank_spectrum
 from itlbook.information._tiled import Tiled
-from itlbook.kernels._algebra import split_labels
+from itlbook.kernels._algebra import power, split_labels
 from itlbook.kernels._factors import Factor, Part
 from itlbook.kernels._gram import to_matrix
 from itlbook.kernels._square import (
@@ -236,10 +236,9 @@ def unit_trace(factor: Factor, weights: Array | None, name: str) -> tuple[Array,
 
 def _squares(part: Part, weights: Array, second: int) -> float:
     """Σ wᵢ wⱼ Aᵢⱼ² between two panels, in both orders, or within one."""
-    factor, total = part.read(), 0.0
-    for rows, cols in joined_tiles(len(factor), second):
-        tile = factor.block(rows, cols)
-        tile *= tile
+    squared, total = power(part.read(), 2.0), 0.0
+    for rows, cols in joined_tiles(len(squared), second):
+        tile = squared.block(rows, cols)
         mirrored = 1 if rows == cols else 2
         total += mirrored * float(weights[rows] @ tile @ weights[cols])
     return total

@@ -35,14 +35,15 @@ def read_samples(estimator: Any, X: Any, *, reset: bool, **reading: Any) -> Tabl
     seconds = reset or hasattr(estimator, "_columns")
     table = X if sparse.issparse(X) else as_numeric(X, "X", seconds=seconds, **reading)
     # scikit-learn's tools expect its own words for a wrong shape.
-    table = check_array(
-        table,
-        "csr",
-        dtype=None,
-        ensure_all_finite=False,
-        ensure_min_samples=0,
-        estimator=estimator,
-    )
+    if sparse.issparse(table) or table.ndim != 2 or not table.size:
+        table = check_array(
+            table,
+            "csr",
+            dtype=None,
+            ensure_all_finite=False,
+            ensure_min_samples=0,
+            estimator=estimator,
+        )
     labels = column_labels(X)
     check_columns(estimator, table if labels is None else X, reset=reset)
     return in_fitted_order(estimator, table, labels)
