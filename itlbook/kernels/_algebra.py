@@ -91,7 +91,7 @@ class _Normalized(_Derived):
 
 def entrywise_power(entries: Array, exponent: float) -> Array:
     """``entries ** exponent``, with 0 ** 0 taken as its limit, 0."""
-    return np.where(entries == 0, 0.0, entries**exponent)
+    return entries**exponent if exponent else (entries != 0).astype(np.float64)
 
 
 def parts_of(factor: Factor) -> tuple[Factor, ...]:
