@@ -45,13 +45,13 @@ lint: $(VENV)/ready-to-test
 	$(VENV)/bin/lint-imports
 
 unit: $(VENV)/ready-to-test
-	$(VENV)/bin/pytest -q -rs -n 2 -m "not site"
+	$(VENV)/bin/pytest -q -rs -n 2 --dist worksteal -m "not site"
 
 notebooks: $(VENV)/ready-to-test
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q -n 2 --dist loadfile --nbval --nbval-current-env book --ignore book/_ext
 
 site-test: $(VENV)/ready-to-test  ## needs `make book` first, and Chromium
-	$(VENV)/bin/pytest -q -rs -n 2 -m site tests/site
+	$(VENV)/bin/pytest -q -rs -n 2 --dist worksteal -m site tests/site
 
 package-test:  ## install into clean environments, oldest and newest
 	scripts/check_packaging.sh

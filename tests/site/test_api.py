@@ -1,3 +1,6 @@
+import ast
+import builtins
+import doctest
 import inspect
 import pkgutil
 import re
@@ -71,13 +74,28 @@ def test_entries_link_to_source_and_chapter(visit, group):
 
 @pytest.mark.site
 @pytest.mark.parametrize("group", GROUPS)
-def test_what_the_copy_button_gives_runs(visit, group):
+def test_the_copy_buttons_give_the_doctests_and_each_stands_alone(visit, group):
     page = visit(f"book/reference/api/{group}.html")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    buttons = page.locator("dl.py button.copybtn").all()
-    assert len(buttons) >= len(listed(group))
-    for button in buttons:
-        button.click(force=True)
-        code = page.evaluate("navigator.clipboard.readText()")
-        assert "itl" in code
-        exec(code, {})
+    for name in listed(group):
+        copied = []
+        for button in page.locator(f"dt[id='{name}'] ~ dd button.copybtn").all():
+            button.click(force=True)
+            copied.append(page.evaluate("navigator.clipboard.readText()"))
+            assert undefined_names(copied[-1]) == set(), name
+        tests = doctest.DocTestFinder().find(PUBLIC[name], name)
+        tested = "".join(e.source for test in tests for e in test.examples)
+        assert ast.dump(ast.parse("\n".join(copied))) == ast.dump(ast.parse(tested))
+
+
+def undefined_names(code):
+    used, bound = set(), set(dir(builtins))
+    for node in ast.walk(ast.parse(code)):
+        match node:
+            case ast.Name(name, ast.Load()):
+                used.add(name)
+            case ast.Name(name) | ast.arg(name) | ast.FunctionDef(name):
+                bound.add(name)
+            case ast.alias(name, short):
+                bound.add(short or name.partition(".")[0])
+    return used - bound
