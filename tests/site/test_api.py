@@ -25,12 +25,6 @@ PUBLIC = {
     if not inspect.ismodule(value := getattr(module, name))
     and (module is itl or value is not getattr(itl, name, None))
 }
-ENTRIES = """entries => entries.map(entry => ({
-    name: entry.querySelector('dt').id,
-    source: entry.querySelector(':scope > dt a:has(.viewcode-link)')?.href,
-    chapter: entry.querySelector('.api-chapter a')?.href,
-    examples: entry.querySelectorAll('.doctest').length,
-}))"""
 
 
 def listed(group):
@@ -58,18 +52,20 @@ def test_the_calls_in_the_table_of_tasks_run():
 
 @pytest.mark.site
 @pytest.mark.parametrize("group", GROUPS)
-def test_entries_link_to_source_and_chapter(visit, group):
-    page = visit(f"book/reference/api/{group}.html")
-    entries = page.locator("section > dl.py").evaluate_all(ENTRIES)
-    assert [entry["name"] for entry in entries] == listed(group)
+def test_entries_link_to_source_and_chapter(site, group):
+    soup = pytest.importorskip("bs4").BeautifulSoup
+    page = site / f"book/reference/api/{group}.html"
+    entries = soup(page.read_bytes(), "html.parser").select("section > dl.py")
+    assert [entry.dt["id"] for entry in entries] == listed(group)
     for entry in entries:
-        assert entry["examples"], entry
-        assert "/api/" not in entry["chapter"], entry
-        address, anchor = entry["source"].split("#")
-        assert anchor == PUBLIC[entry["name"]].__name__
-        assert (
-            f'class="viewcode-block" id="{anchor}"' in page.request.get(address).text()
-        )
+        name = entry.dt["id"]
+        assert entry.select(".doctest"), name
+        assert "/api/" not in entry.select_one(".api-chapter a")["href"], name
+        link = entry.dt.select_one("a:has(.viewcode-link)")
+        address, anchor = link["href"].split("#")
+        assert anchor == PUBLIC[name].__name__
+        source = (page.parent / address).read_text("utf-8")
+        assert f'class="viewcode-block" id="{anchor}"' in source
 
 
 @pytest.mark.site
