@@ -11,7 +11,7 @@ from itlbook._core.duration import warn_if_slow
 from itlbook._core.memory import require_memory, row_chunks
 from itlbook._core.parallel import Workers, one_thread
 from itlbook._core.stored import later
-from itlbook._core.types import Array, Indices
+from itlbook._core.types import Array, Indices, Rows
 from itlbook._spectral.cholesky import cholesky
 from itlbook._spectral.moments import second_moment
 from itlbook._spectral.noise import USE_GRAM, denoise, indefinite_error, slack
@@ -174,8 +174,11 @@ class Plan:
             ]
             tasks = ((Part(factor, rows), self.scales[rows]) for rows in chunks)
             matrix = np.zeros((side, side))
-            workers = workers.beside(factor.cost().remote)
-            workers.for_each(_moment, tasks, matrix.__iadd__, "Chunks", len(chunks))
+            workers = workers.beside(remote := factor.cost().remote)
+            # Small moments can queue, so that the threads seldom wait for each other.
+            hold = 4 if remote else int(np.clip(2**22 // side**2, 4, 64))
+            add = matrix.__iadd__
+            workers.for_each(_moment, tasks, add, "Chunks", len(chunks), hold)
         else:
             matrix = scaled_matrix(
                 self._restricted(members), self.scales[members], workers.progress
@@ -215,7 +218,10 @@ def check_psd(factor: Factor, name: str) -> None:
 
 
 def _moment(part: Part, scales: Array) -> Array:
-    return second_moment([part.factor.vectors(part.members, scales)])
+    rows: Rows = part.members
+    if np.all(np.diff(part.members) == 1):  # a slice spares a copy
+        rows = slice(part.members[0], part.members[-1] + 1)
+    return second_moment([part.factor.vectors(rows, scales)])
 
 
 def unit_trace(factor: Factor, weights: Array | None, name: str) -> tuple[Array, Array]:
