@@ -130,3 +130,12 @@ def test_progress_is_shown_on_request_and_changes_nothing(call, capsys):
     shown = capsys.readouterr()
     assert "it/s" in shown.err
     assert not shown.out
+
+
+def test_a_warning_from_deep_inside_points_at_the_callers_line(monkeypatch):
+    monkeypatch.setattr("itlbook._core.duration._PATIENCE", 0.0)
+    K = itl.gram(normal(1500, 20))
+    with pytest.warns(UserWarning, match="may take about") as caught:
+        itl.estimate_entropy(K, tol=0.1, max_memory="12MB", random_state=0)
+    assert any("Quadrature" in str(warning.message) for warning in caught)
+    assert {warning.filename for warning in caught} == {__file__}

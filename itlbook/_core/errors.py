@@ -1,11 +1,13 @@
 """Warnings and errors that more than one subpackage raises."""
 
-import inspect
+import os
 import warnings
+from inspect import currentframe
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any
 
-_PACKAGE = str(Path(__file__).parents[1])
+_PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 
 
 class SaturationWarning(UserWarning):
@@ -35,10 +37,10 @@ class NotNumericError(TypeError, ValueError):
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the caller's line, however deep in the package the cause was met."""
-    frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    # Past the package's outermost frame: decorators and joblib stand between its own.
+    files = [frame.f_code.co_filename for frame, _ in walk_stack(currentframe())]
+    ours = (i for i, file in enumerate(files) if file.startswith(_PACKAGE))
+    warnings.warn(message, category, stacklevel=2 + max(ours, default=0))
 
 
 def name_rows(rows: Any) -> str:
