@@ -30,14 +30,24 @@ CALLS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("backend", ["threading", "loky", "multiprocessing"])
-@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
-def test_a_backend_gives_the_serial_result(call, backend, monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+def assert_serial_result(call, backend):
     with joblib.parallel_config(backend):
         found = call(n_jobs=2)
     np.testing.assert_allclose(found, call(), atol=1e-9)
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_a_backend_gives_the_serial_result(call, backend, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    assert_serial_result(call, backend)
+
+
+def test_forked_workers_give_the_serial_result(monkeypatch):
+    # In a new interpreter: this one may have started JAX, which must not be forked.
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    strict = ["-Werror::RuntimeWarning", "-Werror::UserWarning"]
+    subprocess.run([sys.executable, *strict, __file__], check=True)
 
 
 def test_a_kernel_with_no_n_jobs_starts_no_process():
@@ -49,3 +59,9 @@ with joblib.parallel_config("loky"):
 print(len(multiprocessing.active_children()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0\n"
+
+
+if __name__ == "__main__":
+    for name, call in CALLS.items():
+        print(name, flush=True)
+        assert_serial_result(call, "multiprocessing")
