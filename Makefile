@@ -36,7 +36,9 @@ pdf: $(VENV)/ready  ## typeset what `make book` executed, and link the site to i
 	cp _build/latex/itlbook.pdf _build/html/downloads
 	$(BUILD)
 
-test: lint unit notebooks site-test
+test: $(VENV)/ready-to-test  ## side by side at first, since mypy leaves a core idle
+	$(MAKE) -j2 lint unit
+	$(MAKE) notebooks site-test
 
 lint: $(VENV)/ready-to-test
 	$(VENV)/bin/ruff check .

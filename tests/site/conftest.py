@@ -10,6 +10,8 @@ import pytest
 SITE = Path(__file__).parents[2] / "_build" / "html"
 # The first is Chromium without its own interface, and opens a page in half the time.
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+# Cheaper than routing each request through Python, and as sure to keep pages offline.
+OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 def cannot_run(reason):
@@ -38,7 +40,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
+        yield playwright.chromium.launch(executable_path=executable, args=[OFFLINE])
 
 
 @pytest.fixture(scope="session")
@@ -57,9 +59,9 @@ def visit(browser, origin, site):
     """Open a page; the test then fails on any script error or bad request."""
     contexts, faults = [], []
 
-    def block(route):
-        faults.append(f"outside request: {route.request.url}")
-        route.abort()
+    def note_if_outside(root, request):
+        if not request.url.startswith((root, "blob:")):
+            faults.append(f"outside request: {request.url}")
 
     def open_page(path, width=1280, *, touch=False, from_file=False):
         root = f"{site.as_uri()}/" if from_file else origin
@@ -69,7 +71,7 @@ def visit(browser, origin, site):
             reduced_motion="reduce",
         )
         contexts.append(context)
-        context.route(lambda url: not url.startswith(root), block)
+        context.on("request", lambda request: note_if_outside(root, request))
         context.on("weberror", lambda error: faults.append(f"script: {error.error}"))
         context.on("response", lambda r: r.status < 400 or faults.append(r.url))
         page = context.new_page()
