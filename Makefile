@@ -49,8 +49,8 @@ lint: $(VENV)/ready-to-test
 unit: $(VENV)/ready-to-test
 	$(VENV)/bin/pytest -q -rs -n 2 --dist worksteal -m "not site"
 
-notebooks: $(VENV)/ready-to-test
-	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q -n 2 --dist loadfile --nbval --nbval-current-env book --ignore book/_ext
+notebooks: $(VENV)/ready-to-test  ## two at a time, so with one core each
+	OMP_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1 $(VENV)/bin/pytest -q -n 2 --dist loadfile --nbval --nbval-current-env book --ignore book/_ext
 
 site-test: $(VENV)/ready-to-test  ## needs `make book` first, and Chromium
 	$(VENV)/bin/pytest -q -rs -n 2 --dist worksteal -m site tests/site

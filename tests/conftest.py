@@ -1,3 +1,4 @@
+import gc
 from importlib.util import find_spec
 
 import pytest
@@ -13,6 +14,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# With PyTorch and JAX loaded, every full collection walks a very large heap.
+gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True, scope="session")
