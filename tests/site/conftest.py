@@ -10,7 +10,7 @@ import pytest
 SITE = Path(__file__).parents[2] / "_build" / "html"
 # The first is Chromium without its own interface, and opens a page in half the time.
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-# Cheaper than routing each request through Python, and as sure to keep pages offline.
+# Keeps pages from other hosts, more cheaply than routing each request through Python.
 OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
@@ -60,7 +60,7 @@ def visit(browser, origin, site):
     contexts, faults = [], []
 
     def note_if_outside(root, request):
-        if not request.url.startswith((root, "blob:")):
+        if not request.url.startswith(root):
             faults.append(f"outside request: {request.url}")
 
     def open_page(path, width=1280, *, touch=False, from_file=False):
