@@ -128,9 +128,8 @@ def _draws(
             order = everyone[np.isin(names[everyone], taking_part)]
             positives = np.array([names == positive for positive in group.values()])
             seen = positives[:, order[: min(sizes)]].sum(axis=1)
-            if not 0 < seen.min() <= seen.max() < min(sizes) or max(sizes) >= len(
-                order
-            ):
+            both_classes = 0 < seen.min() <= seen.max() < min(sizes)
+            if not both_classes or max(sizes) >= len(order):
                 raise ValueError(
                     f"sizes {tuple(sizes)} must give {', '.join(group)} both classes "
                     f"to learn from, and leave some of the {len(order)} rows to test."
@@ -158,7 +157,7 @@ def _run(
     sizes: Sequence[int],
     tuning_size: int | None,
     C: float,
-) -> tuple[dict[str, Array], dict[str, Array]]:
+) -> tuple[Array, Array | None]:
     """Test and validation errors of kernels that all start from the same vectors."""
 
     def embed(rows: Indices | slice) -> Table:
@@ -170,14 +169,11 @@ def _run(
             [held_out_errors(kernels, embed(d.order[:n]), [d], [n], C) for n in sizes]
             for d in draws
         ]
-        return {
-            k: np.concatenate([np.hstack([e[k] for e in run]) for run in runs])
-            for k in kernels
-        }, {}
+        return np.concatenate([np.hstack(run) for run in runs]), None
     vectors = embed(slice(None))
     errors = held_out_errors(kernels, vectors, draws, sizes, C)
     if tuning_size is None:
-        return errors, {}
+        return errors, None
     return errors, validation_errors(kernels, vectors, draws, tuning_size, C)
 
 
@@ -236,8 +232,12 @@ def learning_curves(
         "widths": {kernel: widths(kernel) for kernel in kernels},
     }
     curves = Curves(tasks, sizes, tuning_size, settings=describe(settings))
-    for (_, weighting), parts in zip(jobs, results, strict=True):
+    for (family, weighting), parts in zip(jobs, results, strict=True):
+        ends = np.cumsum([len(widths(kernel)) for kernel in family])
         for store, part in zip((curves.errors, curves.validation), parts, strict=True):
-            for (kernel, errors), (i, task) in product(part.items(), enumerate(drawn)):
+            if part is None:
+                continue
+            by_kernel = zip(family, np.split(part, ends[:-1], axis=-1), strict=True)
+            for (kernel, errors), (i, task) in product(by_kernel, enumerate(drawn)):
                 store[task, weighting, kernel] = errors[i :: len(drawn)]
     return curves

@@ -1,14 +1,12 @@
 """Thousands of small SVMs on one corpus, sharing their kernel values."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn import config_context
-from sklearn.svm import SVC
+from sklearn.svm import _libsvm
 
 from itlbook._core.memory import row_chunks
 from itlbook._core.tables import inner_products
@@ -19,8 +17,7 @@ from itlbook.simplex._sphere import rate_polynomial, sphere_profile
 _WIDTHS = (10.0, 7.0, 5.0, 4.0, 3.0, 2.0, 1.0, 0.5)
 _HEAT_WIDTHS = (10.0, 4.0, 2.0, 1.0)
 _FOLDS = 5
-
-_Setting: TypeAlias = tuple[str, int]  # a kernel, and a place in its grid
+_TILE_ENTRIES = 2**17  # a megabyte of kernel values, which stays in the cache
 
 
 class Draw(NamedTuple):
@@ -45,54 +42,41 @@ def heat_time(width: float, n_words: int) -> float:
     return time_of_concentration(n_words, 8 / width**2)
 
 
-def _gaussians(exponent: Array) -> Iterator[Array]:
-    """exp(exponent / width²) on the grid. Two squarings cost less than an exp."""
-    found: dict[float, Array] = {}
-    for width in _WIDTHS:
-        if 2 * width in found:
-            K = found.pop(2 * width)
-            K *= K
-            K *= K
-        else:
-            K = exponent * width**-2
-            np.exp(K, out=K)
-        found[width] = K
-        yield K
-
-
-def kernel_matrices(
+def _kernel_matrices(
     kernels: Sequence[str], products: Array, n_words: int
-) -> Iterator[tuple[_Setting, Array]]:
-    """Each kernel at each width, from inner products of unit vectors.
-
-    A matrix may be overwritten to make a later one.
-    """
+) -> Iterator[Array]:
+    """Each kernel at each of its widths in turn, from products of unit vectors."""
     for kernel in kernels:
         if kernel == "gaussian":
-            matrices = _gaussians(products - 1)
+            exponent = products - 1
         elif kernel == "diffusion":
-            matrices = _gaussians(-4 * np.arccos(np.minimum(products, 1.0)) ** 2)
-        elif kernel == "heat":
-            gap = 1 - products
-            times = [heat_time(width, n_words) for width in _HEAT_WIDTHS]
-            matrices = (
-                sphere_profile(rate_polynomial(n_words, t), 0.0, gap) for t in times
-            )
-        else:
-            matrices = iter([products])
-        for place, K in enumerate(matrices):
-            yield (kernel, place), K
+            exponent = -4 * np.arccos(np.minimum(products, 1.0)) ** 2
+        for width in widths(kernel):
+            if kernel in ("gaussian", "diffusion"):
+                yield np.exp(exponent * width**-2)
+            elif kernel == "heat":
+                polynomial = rate_polynomial(n_words, heat_time(width, n_words))
+                yield sphere_profile(polynomial, 0.0, 1 - products)
+            else:
+                yield products
 
 
-def _fit(
-    K: Array, positive: NDArray[np.bool_], C: float
-) -> tuple[Indices, Array, float]:
-    """Rows s, weights w and b, such that K[:, s] @ w + b > 0 predicts `positive`."""
-    svm = SVC(kernel="precomputed", C=C, shrinking=False, random_state=0)
-    # On matrices this small, scikit-learn's checks take longer than the fit.
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        svm.fit(K, positive)
-    return svm.support_, svm.dual_coef_[0], svm.intercept_[0]
+def _gram_matrices(kernels: Sequence[str], vectors: Table) -> Iterator[Array]:
+    return _kernel_matrices(kernels, inner_products(vectors, vectors), vectors.shape[1])
+
+
+def _fit(K: Array, positive: NDArray[np.bool_], C: float) -> tuple[Array, float]:
+    """Weights w and an intercept b, such that K @ w + b > 0 predicts `positive`."""
+    # This is the solver that SVC calls. On matrices so small, SVC spends five times
+    # as long on checking its input as on solving.
+    _libsvm.set_verbosity_wrap(0)
+    K, y = np.ascontiguousarray(K), positive.astype(float)
+    support, _, _, coefficients, intercept, *_ = _libsvm.fit(
+        K, y, kernel="precomputed", C=C, shrinking=False
+    )
+    weights = np.zeros(len(K))
+    weights[support] = -coefficients[0]  # libsvm scores the first class as positive
+    return weights, -intercept[0]
 
 
 def _fit_all(
@@ -101,24 +85,29 @@ def _fit_all(
     draws: Sequence[Draw],
     sizes: Sequence[int],
     C: float,
-) -> dict[_Setting, tuple[Table, Array]]:
-    """Weights on the documents, and intercepts: a row for each draw, task and size."""
-    fits = defaultdict(list)
+) -> list[tuple[Table, Array]]:
+    """For each kernel and width, weights on the documents and a column of intercepts.
+
+    Both have a row for each draw, task and size.
+    """
+    n_matrices = sum(len(widths(kernel)) for kernel in kernels)
+    fits: list[list[tuple[Array, float]]] = [[] for _ in range(n_matrices)]
+    heads = []
     for order, positives in draws:
-        pool = vectors[order[: max(sizes)]]
-        products = inner_products(pool, pool)
-        for setting, K in kernel_matrices(kernels, products, vectors.shape[1]):
-            for positive in positives:
-                for n in sizes:
-                    support, weights, b = _fit(K[:n, :n], positive[order[:n]], C)
-                    fits[setting].append((order[support], weights, b))
-    models = {}
-    for setting, rows in fits.items():
-        documents, values, intercepts = zip(*rows, strict=True)
-        starts = np.cumsum([0, *map(len, documents)])
-        entries = np.concatenate(values), np.concatenate(documents), starts
-        W = sparse.csr_array(entries, shape=(len(rows), vectors.shape[0]))
-        models[setting] = W, np.array(intercepts)[:, None]
+        matrices = _gram_matrices(kernels, vectors[order[: max(sizes)]])
+        heads += [order[:n] for _ in positives for n in sizes]
+        for K, found in zip(matrices, fits, strict=True):
+            found += [
+                _fit(K[:n, :n], p[order[:n]], C) for p in positives for n in sizes
+            ]
+    places = np.concatenate(heads), np.cumsum([0, *map(len, heads)])
+    shape = len(heads), vectors.shape[0]
+    models = []
+    for found in fits:
+        weights, intercepts = zip(*found, strict=True)
+        W = sparse.csr_array((np.concatenate(weights), *places), shape, copy=True)
+        W.eliminate_zeros()
+        models.append((W, np.array(intercepts)[:, None]))
     return models
 
 
@@ -128,8 +117,8 @@ def held_out_errors(
     draws: Sequence[Draw],
     sizes: Sequence[int],
     C: float,
-) -> dict[str, Array]:
-    """Each kernel's error rates, of shape (tasks of all the draws, sizes, widths).
+) -> Array:
+    """Error rates, of shape (tasks of all the draws, sizes, widths of all the kernels).
 
     An SVM learns from the head of its draw, and is tested on all the rest of it. All
     are fitted first, so that each kernel value is computed once to test them all.
@@ -139,51 +128,46 @@ def held_out_errors(
     tests = [(o[n:], p) for o, positives in draws for p in positives for n in sizes]
     unseen = np.array([np.isin(everyone, rows, kind="table") for rows, _ in tests])
     truth = np.array([positive for _, positive in tests])
-    used = np.unique(np.concatenate([W.indices for W, _ in models.values()]))
-    models = {setting: (W[:, used], b) for setting, (W, b) in models.items()}
-    wrong = {kernel: np.zeros((len(tests), len(widths(kernel)))) for kernel in kernels}
+    used = np.unique(np.concatenate([W.indices for W, _ in models]))
+    models = [(W[:, used], b) for W, b in models]
     pool = vectors[used].tocsc()  # by word, so a tile reads only the words that it has
     tested = np.flatnonzero(unseen.any(axis=0))
-    for tile in row_chunks(len(tested), len(used), 2**17):
+    wrong = np.zeros((len(models), len(tests)))
+    for tile in row_chunks(len(tested), len(used), _TILE_ENTRIES):
         rows = tested[tile]
         products = np.ascontiguousarray(inner_products(vectors[rows], pool).T)
+        matrices = _kernel_matrices(kernels, products, vectors.shape[1])
         labels, counted = truth[:, rows], unseen[:, rows]
-        for (kernel, place), K in kernel_matrices(kernels, products, vectors.shape[1]):
-            W, b = models[kernel, place]
-            wrong[kernel][:, place] += np.sum(
-                ((W @ K + b > 0) != labels) & counted, axis=1
-            )
-    totals = unseen.sum(axis=1, keepdims=True)
-    return {
-        kernel: (count / totals).reshape(-1, len(sizes), count.shape[1])
-        for kernel, count in wrong.items()
-    }
+        for K, (W, b), count in zip(matrices, models, wrong, strict=True):
+            count += np.sum(((W @ K + b > 0) != labels) & counted, axis=1)
+    return (wrong / unseen.sum(axis=1)).T.reshape(-1, len(sizes), len(models))
 
 
 def validation_errors(
     kernels: Sequence[str], vectors: Table, draws: Sequence[Draw], size: int, C: float
-) -> dict[str, Array]:
+) -> Array:
     """Cross-validated errors in the head of each draw, of shape (tasks, widths)."""
-    wrong: dict[_Setting, list[int]] = defaultdict(list)
-    for order, positives in draws:
-        pool = vectors[order[:size]]
-        products = inner_products(pool, pool)
-        for setting, K in kernel_matrices(kernels, products, vectors.shape[1]):
-            for positive in positives[:, order[:size]]:
-                wrong[setting].append(_mistakes_in_folds(K, positive, C))
-    return {
-        kernel: np.transpose([wrong[s] for s in wrong if s[0] == kernel]) / size
-        for kernel in kernels
-    }
+    errors = [
+        [
+            [_cross_validate(K, positive, C) for positive in positives[:, order[:size]]]
+            for K in _gram_matrices(kernels, vectors[order[:size]])
+        ]
+        for order, positives in draws
+    ]
+    return np.hstack(errors).T
 
 
-def _mistakes_in_folds(K: Array, positive: NDArray[np.bool_], C: float) -> int:
+def _cross_validate(K: Array, positive: NDArray[np.bool_], C: float) -> float:
+    if min(positive.sum(), (~positive).sum()) < 2:
+        raise ValueError(
+            f"tuning_size={len(K)} leaves a class with one document, which cannot be "
+            "both learnt from and held out. Choose a larger size."
+        )
     folds = np.argsort(np.argsort(positive, kind="stable")) % _FOLDS  # stratified
-    mistakes = 0
+    guesses = np.empty_like(positive)
     for fold in range(_FOLDS):
         held = folds == fold
         columns = K[:, ~held]
-        support, weights, b = _fit(columns[~held], positive[~held], C)
-        guesses = columns[held][:, support] @ weights + b > 0
-        mistakes += int(np.sum(guesses != positive[held]))
-    return mistakes
+        weights, b = _fit(columns[~held], positive[~held], C)
+        guesses[held] = columns[held] @ weights + b > 0
+    return float(np.mean(guesses != positive))

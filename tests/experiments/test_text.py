@@ -136,6 +136,7 @@ def test_every_task_has_published_figures():
         ("acq vs all", {"kernels": ["rbf"]}, "kernels"),
         ("acq vs all", {"weightings": ["bm25"]}, "weightings"),
         ("acq vs all", {"tuning_size": 7}, "tuning_size"),
+        ("crude vs all", {"sizes": [8], "tuning_size": 8}, "one document"),
     ],
 )
 def test_bad_input_is_named(corpus, task, options, message):
