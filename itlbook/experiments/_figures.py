@@ -63,7 +63,7 @@ def differences(
         ax.grid(axis="x")
     axes[0].set_yticks(range(len(others)), [methods[j] for j in others])
     axes[0].invert_yaxis()
-    label = f"Error less that of {reference} (percentage points)"
+    label = f"Error minus that of {reference} (percentage points)"
     figure.supxlabel(label, fontsize="medium")
     return figure
 
