@@ -1,5 +1,6 @@
 import gc
 import os
+from importlib.metadata import version
 from importlib.util import find_spec
 
 import pytest
@@ -18,6 +19,14 @@ settings.load_profile("seeded")
 
 # With PyTorch and JAX loaded, every full collection walks a very large heap.
 gc.set_threshold(20_000)
+
+# XLA's older code generator compiles four times as fast. XLA aborts on a flag that it
+# does not know, so only the release that is known to have these gets them.
+if find_spec("jaxlib") and version("jaxlib").startswith("0.10."):
+    os.environ.setdefault(
+        "XLA_FLAGS",
+        "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1",
+    )
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -11,8 +11,8 @@ import itlbook as itl
 from itlbook import differentiable
 
 
-def test_importing_the_library_loads_no_drawing_or_book_tools():
-    script = "import sys, itlbook; print(*sys.modules)"
+def test_importing_the_library_loads_no_framework_or_drawing_or_book_tools():
+    script = "import sys, itlbook, itlbook.differentiable; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {
         "matplotlib",

@@ -1,6 +1,7 @@
 """One fixture that runs a test on each real framework, on a GPU if it has one."""
 
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -59,6 +60,12 @@ class Jax:
         self.device = self.lib.default_backend()
         self.func = self.lib
         self.vmap, self.grad = self.lib.vmap, self.lib.grad
+        self.jit = self.lib.jit
+
+    def use_default_code_generator(self):
+        """In place of the quicker one that tests/conftest.py chooses."""
+        if (option := "xla_cpu_use_fusion_emitters") in os.getenv("XLA_FLAGS", ""):
+            self.jit = partial(self.lib.jit, compiler_options={option: True})
 
     def array(self, values, dtype=None):
         return self.lib.numpy.asarray(np.array(values), dtype=dtype)
@@ -67,14 +74,14 @@ class Jax:
         return np.asarray(array)
 
     def run(self, function, *arrays):
-        return self.numpy(self.lib.jit(function)(*arrays))
+        return self.numpy(self.jit(function)(*arrays))
 
     def differentiate(self, function, *arrays):
         def both(*arrays):
             value, pull_back = self.lib.vjp(function, *arrays)
             return value, *pull_back(self.lib.numpy.ones_like(value))
 
-        value, *grads = self.lib.jit(both)(*arrays)
+        value, *grads = self.jit(both)(*arrays)
         return self.numpy(value), *(np.asarray(g, dtype=float) for g in grads)
 
 

@@ -44,6 +44,19 @@ KERNELS = {
     "singular": lambda m, x: (x @ x.T, None),
 }
 each_kernel = pytest.mark.parametrize("kernel", KERNELS)
+# A kernel makes the matrix and an order reads its spectrum, in separate code. So the
+# slow transformations meet every kernel and every order, but not every pair of them.
+ORDERS_OF = {
+    "gaussian": (0.5,),
+    "median": (np.inf,),
+    "laplacian": (1,),
+    "linear": (0.5,),
+    "cosine": (1.01,),
+    "hellinger": (3,),
+    "label": (np.inf,),
+    "product": (1, 2, 3),
+    "singular": (1.01,),
+}
 
 
 def loss(m, kernel, orders, x):
@@ -125,7 +138,16 @@ def test_pytorch_at_each_order(pt, kernel, alpha):
     checkpoint = partial(pt.lib.utils.checkpoint.checkpoint, f, use_reentrant=False)
     with pt.lib.inference_mode():
         check(pt, f(x), kernel, (alpha,), 0)
-    check(pt, tape(pt, checkpoint)(x), kernel, (alpha,), 1)
+    for slope in tape(pt, f), tape(pt, checkpoint), dual(pt, f), reverse(pt, f):
+        check(pt, slope(x), kernel, (alpha,), 1)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "alpha"),
+    [(kernel, alpha) for kernel in KERNELS for alpha in (ORDERS_OF[kernel][0], 2)],
+)
+def test_pytorch_in_each_mode(pt, kernel, alpha):
+    f, x = partial(loss, itd, kernel, (alpha,)), pt.array(X)
     for mode in tape, dual, reverse, forward, jacobian:
         check(pt, mode(pt, f)(x), kernel, (alpha,), 1)
         check(pt, mode(pt, vmap(pt, f))(x), kernel, (alpha,), 1)
@@ -140,29 +162,34 @@ def test_pytorch_at_each_order(pt, kernel, alpha):
                     outer(pt, inner(pt, g))(x)
 
 
-@each_kernel
+@pytest.mark.parametrize(
+    ("kernel", "orders"),
+    [(kernel, (2,)) for kernel in KERNELS]
+    + [("gaussian", (1,)), ("linear", (0.5, 3)), ("product", (0.5, np.inf))],
+    ids=str,
+)
 @pytest.mark.parametrize("tracer", ["make_fx", "jit.trace", "export"])
-def test_a_saved_graph_in_pytorch(pt, kernel, tracer):
+def test_a_saved_graph_in_pytorch(pt, kernel, orders, tracer):
     x = pt.array(X)
-    for orders in (2,), (0.5, 1, 3, np.inf):
-        graph = pt.trace(tracer, partial(loss, itd, kernel, orders), pt.array(OTHER))
-        check(pt, graph(x), kernel, orders, 0)
-        for mode in tape, dual:
-            check(pt, mode(pt, graph)(x), kernel, orders, 1)
-        second = tape(pt, tape(pt, graph))(x)
-        if orders == (2,):
-            check(pt, second, kernel, orders, 2)
-        else:  # a graph cannot raise
-            assert second.isnan()
+    graph = pt.trace(tracer, partial(loss, itd, kernel, orders), pt.array(OTHER))
+    check(pt, graph(x), kernel, orders, 0)
+    for mode in tape, dual:
+        check(pt, mode(pt, graph)(x), kernel, orders, 1)
+    second = tape(pt, tape(pt, graph))(x)
+    if orders == (2,):
+        check(pt, second, kernel, orders, 2)
+    else:  # a graph cannot raise
+        assert second.isnan()
 
 
 @each_kernel
 def test_torch_compile(pt, kernel):
-    compiled = pt.trace("aot_eager", partial(loss, itd, kernel, ORDERS))
+    orders = ORDERS_OF[kernel]
+    compiled = pt.trace("aot_eager", partial(loss, itd, kernel, orders))
     compiled(pt.array(OTHER).requires_grad_())
     x = pt.array(X).requires_grad_()
-    check(pt, compiled(x), kernel, ORDERS, 0)
-    check(pt, tape(pt, compiled, create_graph=False)(x), kernel, ORDERS, 1)
+    check(pt, compiled(x), kernel, orders, 0)
+    check(pt, tape(pt, compiled, create_graph=False)(x), kernel, orders, 1)
 
 
 @pytest.mark.parametrize("tracer", ["make_fx", "aot_eager"])
@@ -203,23 +230,30 @@ def nested(jx, f):
     return vmap(jx, lax_map(jx, scan(jx, f)))
 
 
+# Between them, these use every loop, checkpoint and custom rule that the package has.
+LOOPED = "laplacian", "product"
+
+
 @pytest.mark.parametrize(
-    ("kernel", "wrap"),
-    [(kernel, nested) for kernel in KERNELS]
-    + [("singular", wrap) for wrap in (same, lax_map)],
+    ("kernel", "orders", "wrap"),
+    [
+        *((k, ORDERS_OF[k], same) for k in KERNELS if k not in LOOPED),
+        *((k, ORDERS_OF[k], nested) for k in LOOPED),
+        ("singular", ORDERS, lax_map),
+    ],
 )
-def test_jax_under_jit(jax_only, kernel, wrap):
+def test_jax_under_jit(jax_only, kernel, orders, wrap):
     jx, x = jax_only, jax_only.array(X)
     # The inner jit has each loss traced once, however often it is transformed.
     f, two = (
-        wrap(jx, jx.lib.jit(partial(loss, itd, kernel, orders)))
-        for orders in (ORDERS, (2,))
+        wrap(jx, jx.lib.jit(partial(loss, itd, kernel, each)))
+        for each in (orders, (2,))
     )
     calls = f, reverse(jx, f), forward(jx, f), forward(jx, reverse(jx, two))
     found = jx.lib.jit(lambda x: [call(x) for call in calls])(x)
     for value, derivative in zip(found, [0, 1, 1, 2], strict=True):
-        check(jx, value, kernel, (2,) if derivative == 2 else ORDERS, derivative)
-    for outer, inner in [(forward, reverse)] if wrap is nested else SECOND:
+        check(jx, value, kernel, (2,) if derivative == 2 else orders, derivative)
+    for outer, inner in SECOND if kernel == "singular" else [(forward, reverse)]:
         with pytest.raises(NotImplementedError, match="alpha=2"):
             jx.lib.eval_shape(outer(jx, inner(jx, f)), x)
 
