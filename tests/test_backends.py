@@ -1,5 +1,6 @@
 """Every joblib backend gives the serial result."""
 
+import multiprocessing
 import subprocess
 import sys
 
@@ -43,25 +44,17 @@ def test_a_backend_gives_the_serial_result(call, backend, monkeypatch):
     assert_serial_result(call, backend)
 
 
-def test_forked_workers_give_the_serial_result(monkeypatch):
+def test_no_process_starts_unasked_and_forked_ones_give_the_serial_result(monkeypatch):
     # In a new interpreter: this one may have started JAX, which must not be forked.
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     strict = ["-Werror::RuntimeWarning", "-Werror::UserWarning"]
     subprocess.run([sys.executable, *strict, __file__], check=True)
 
 
-def test_a_kernel_with_no_n_jobs_starts_no_process():
-    script = """
-import joblib, multiprocessing, numpy, os, itlbook
-os.environ["OMP_NUM_THREADS"] = "2"
-with joblib.parallel_config("loky"):
-    itlbook.diffusion_kernel(numpy.random.default_rng(0).random((2100, 3)), t=1)
-print(len(multiprocessing.active_children()))
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0\n"
-
-
 if __name__ == "__main__":
+    with joblib.parallel_config("loky"):
+        CALLS["simplex"]()  # which has no n_jobs
+    assert not multiprocessing.active_children()
     for name, call in CALLS.items():
         print(name, flush=True)
         assert_serial_result(call, "multiprocessing")

@@ -128,10 +128,15 @@ def test_an_unusable_folder_is_reported_before_any_work(tmp_path, capsys):
     assert capsys.readouterr().err.startswith("itlbook: error: Cannot write to")
 
 
-@pytest.mark.parametrize("flag", ["--version", "--help"])
-def test_asking_about_the_command_loads_no_experiment(flag):
+def test_the_version_is_printed(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"{itl.__version__}\n"
+
+
+def test_asking_for_help_loads_no_experiment():
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    run = subprocess.run([*COMMAND, flag], env=environment, capture_output=True)
+    run = subprocess.run([*COMMAND, "--help"], env=environment, capture_output=True)
     loaded = {line.split()[-1] for line in run.stderr.decode().splitlines()}
     assert run.returncode == 0
     assert "itlbook" in loaded

@@ -55,7 +55,7 @@ SLOW = {
     "gradient": (lambda: itl.entropy_gradient(cloud(20_000)), "subset"),
     "divisibility": (lambda: itl.divisibility(cloud(20_000)), "subset"),
     "test": (
-        lambda: itl.independence_test(cloud(900), cloud(900), n_permutations=10**7),
+        lambda: itl.independence_test(cloud(300), cloud(300), n_permutations=10**8),
         "n_permutations",
     ),
     "estimate": (
@@ -102,10 +102,11 @@ SLOW = {
 }
 
 
-@pytest.mark.parametrize(("call", "remedy"), SLOW.values(), ids=SLOW)
-def test_a_long_call_warns_first_and_names_the_quicker_way(
-    call, remedy, monkeypatch, capfd
-):
+@pytest.mark.parametrize("name", SLOW)
+def test_a_long_call_warns_first_and_names_the_quicker_way(name, monkeypatch, capfd):
+    call, remedy = SLOW[name]
+    if name != "entropy":  # the others would repeat its search for a low rank
+        monkeypatch.setattr("itlbook._operator.roots._LARGEST_POOL", 256)
     monkeypatch.setenv("ITLBOOK_MAX_MEMORY", "100GB")
     warning = rf"may take about \d+ (min|hour).*{remedy}"
     with deadline(capfd), pytest.raises(UserWarning, match=warning):

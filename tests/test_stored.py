@@ -85,8 +85,9 @@ def test_two_samples_may_each_be_stored_or_not(kernel, store):
         ]
 
     X, Y = COUNTS[:90], COUNTS[90:] + np.float32([4, 0, 0, 0, 0, 0])
+    expected = measures(X, Y)
     for pair in (store(X), store(Y)), (X, store(Y)), (store(X), sparse.csr_array(Y)):
-        assert measures(*pair) == pytest.approx(measures(X, Y), abs=1e-8)
+        assert measures(*pair) == pytest.approx(expected, abs=1e-8)
 
 
 def test_compare_reads_only_the_rows_that_it_draws():

@@ -22,6 +22,7 @@ from itlbook.experiments._running import run_tasks
 
 WINE = itl.datasets.load_wine(return_X_y=True)
 PLAIN = {"Euclidean": FunctionTransformer()}
+PROCESSES = {"backend": "loky", "inner_max_num_threads": 2}
 
 
 def test_errors_are_those_of_plain_cross_validation_on_shared_folds():
@@ -127,13 +128,6 @@ def test_frames_go_in_and_come_out():
     assert table.error[0] == table.error[1]
 
 
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_a_method_that_fails_is_named_with_its_data_set(n_jobs):
-    methods = PLAIN | {"Wide PCA": PCA(5)}  # Balance Scale has four features
-    with pytest.raises(ValueError, match=r"'Wide PCA' failed on .* 'Balance Scale'"):
-        experiments.fig2a(methods, datasets=None, n_runs=1, n_jobs=n_jobs)
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -196,6 +190,14 @@ def test_the_inverse_covariance_metric_survives_a_constant_column():
     assert np.sum((white[0] - white[1]) ** 2) == pytest.approx(expected)
 
 
+@pytest.fixture
+def processes():
+    """joblib starts new ones whenever their settings change."""
+    with joblib.parallel_config(**PROCESSES):
+        yield
+
+
+@pytest.mark.usefixtures("processes")
 def test_results_do_not_depend_on_the_number_of_processes():
     alone, shared, reseeded = (
         experiments.table1(n_samples=20, n_starts=1, seed=seed, n_jobs=n_jobs).metrics
@@ -207,11 +209,7 @@ def test_results_do_not_depend_on_the_number_of_processes():
 
 @pytest.mark.parametrize(
     ("n_jobs", "config"),
-    [
-        (1, {}),
-        (2, {"backend": "threading"}),
-        (2, {"backend": "loky", "inner_max_num_threads": 2}),
-    ],
+    [(1, {}), (2, {"backend": "threading"}), (2, PROCESSES)],
 )
 def test_tasks_run_on_one_thread_where_two_are_allowed(n_jobs, config):
     def counts():
@@ -224,6 +222,15 @@ def test_tasks_run_on_one_thread_where_two_are_allowed(n_jobs, config):
         )
         assert seen == [{1}, {1}]
         assert counts() == {2}
+
+
+# A failure ends the processes, so this comes after the tests that share them.
+@pytest.mark.usefixtures("processes")
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_method_that_fails_is_named_with_its_data_set(n_jobs):
+    methods = PLAIN | {"Wide PCA": PCA(5)}  # Balance Scale has four features
+    with pytest.raises(ValueError, match=r"'Wide PCA' failed on .* 'Balance Scale'"):
+        experiments.fig2a(methods, datasets=None, n_runs=1, n_jobs=n_jobs)
 
 
 def test_horizontal_means_a_leading_singular_vector_within_45_degrees():

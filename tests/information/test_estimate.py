@@ -268,7 +268,7 @@ def test_a_random_interval_has_width_though_few_samples_decide_the_entropy():
     K = itl.gram(np.repeat(np.arange(548.0), [3] + [2] * 50 + [1] * 497), sigma=0.1)
     exact = np.log2((3**12 + 50 * 2**12 + 497) / 600**12) / -11
     found = [
-        itl.estimate_entropy(K, alpha=12, max_memory="2.8MB", random_state=seed)
+        estimate(K, alpha=12, tol=0.3, max_memory="2.8MB", random_state=seed)
         for seed in range(50, 56)
     ]
     assert exact == pytest.approx(8.2959, abs=1e-4)

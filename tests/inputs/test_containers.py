@@ -1,6 +1,7 @@
 """The same data give the same result in any container, column order and type."""
 
 import re
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -103,9 +104,14 @@ def result(name, A, B):
     return np.asarray(CALLS[name](A, B), float)
 
 
+@cache
+def result_of_arrays(name):
+    return result(name, X.to_numpy(), Y.to_numpy())
+
+
 @each_call
 def test_every_container_gives_the_result_of_arrays(name):
-    expected = result(name, X.to_numpy(), Y.to_numpy())
+    expected = result_of_arrays(name)
     for kind, wrap in LABELLED.items():
         assert_allclose(
             result(name, wrap(X), wrap(Y)), expected, 1e-7, 1e-9, err_msg=kind
@@ -132,7 +138,7 @@ def test_containers_orders_and_types_may_be_mixed(name, first, second, order, ty
         with pytest.raises(ValueError, match="names should match"):
             result(name, A, B)
     else:
-        assert_allclose(result(name, A, B), result(name, X, Y), 1e-6, 1e-6)
+        assert_allclose(result(name, A, B), result_of_arrays(name), 1e-6, 1e-6)
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,11 @@ def test_two_categories_that_matter_only_together_are_found(search):
     assert set(selector.selected_names_) == {"shop", "colour"}
 
 
+@pytest.fixture(scope="module")
+def unchanged():
+    return itl.EntropySelector(6).fit(*orders(n=120))
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -89,11 +94,11 @@ def test_two_categories_that_matter_only_together_are_found(search):
         ),
     ],
 )
-def test_units_order_coding_and_library_change_nothing(change):
+def test_units_order_coding_and_library_change_nothing(change, unchanged):
     X, y = orders(n=120)
-    expected, found = (itl.EntropySelector(6).fit(T, y) for T in (X, change(X)))
-    assert found.selected_names_ == expected.selected_names_
-    assert_allclose(found.gains_, expected.gains_, atol=1e-9)
+    found = itl.EntropySelector(6).fit(change(X), y)
+    assert found.selected_names_ == unchanged.selected_names_
+    assert_allclose(found.gains_, unchanged.gains_, atol=1e-9)
 
 
 def test_a_label_has_the_gain_of_a_gaussian_on_its_indicators():

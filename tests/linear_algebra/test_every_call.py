@@ -105,17 +105,17 @@ def unit_entropies(X, orders):
 
 
 @pytest.mark.parametrize("rows", ["normal", "shifted", "low rank", "sorted copies"])
-@pytest.mark.parametrize("orders", [[1, 1.01, 2, np.inf], [0.5]])
-def test_float32_rows_agree_with_float64_to_a_millionth_of_a_bit(rows, orders):
+def test_float32_rows_agree_with_float64_to_a_millionth_of_a_bit(rows):
     rng, n, d = np.random.default_rng(0), 160_000, 256
-    X = rng.standard_normal((n, d), np.float32)
+    shape = {"low rank": (n, 5), "sorted copies": (320, d)}.get(rows, (n, d))
+    X = rng.standard_normal(shape, np.float32)
     if rows == "shifted":
         X += 3
     elif rows == "low rank":
-        X = X[:, :5] @ X[:5]
+        X = X @ rng.standard_normal((5, d), np.float32)
     elif rows == "sorted copies":
-        X = np.repeat(X[:320], n // 320, axis=0)
-    errors = abs(
-        itl.entropy(itl.gram(X, "cosine"), alpha=orders) - unit_entropies(X, orders)
-    )
-    assert errors.max() <= (1e-6 if orders[0] == 1 else 1e-9)
+        X = np.repeat(X, n // 320, axis=0)
+    K, orders = itl.gram(X, "cosine"), [1, 1.01, 2, np.inf]
+    low, *others = unit_entropies(X, [0.5, *orders])
+    assert_allclose(itl.entropy(K, alpha=orders), others, rtol=0, atol=1e-6)
+    assert_allclose(itl.entropy(K, alpha=0.5), low, rtol=0, atol=1e-9)
