@@ -18,6 +18,8 @@ touch $@
 endef
 
 BUILD := $(VENV)/bin/jupyter-book build . -W -n --keep-going
+# BLAS slows badly when its threads outnumber the cores.
+PYTEST := OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q -rs -n 2
 
 .PHONY: book pdf test lint unit notebooks site-test package-test fetch refresh reseed lab bench clean
 
@@ -37,9 +39,10 @@ pdf: $(VENV)/ready  ## typeset what `make book` executed, and link the site to i
 	cp _build/latex/itlbook.pdf _build/html/downloads
 	$(BUILD)
 
-test: $(VENV)/ready-to-test  ## side by side at first, since mypy leaves a core idle
-	$(MAKE) -j2 lint unit
-	$(MAKE) notebooks site-test
+# Two stages run at once, so that a core which one leaves idle is used by the other.
+# The unit tests come last, since they are short and divide evenly between the cores.
+test: $(VENV)/ready-to-test
+	$(MAKE) -j2 lint notebooks site-test unit
 
 lint: $(VENV)/ready-to-test
 	$(VENV)/bin/ruff check .
@@ -48,13 +51,13 @@ lint: $(VENV)/ready-to-test
 	$(VENV)/bin/lint-imports
 
 unit: $(VENV)/ready-to-test
-	$(VENV)/bin/pytest -q -rs -n 2 --dist worksteal -m "not site"
+	$(PYTEST) --dist worksteal -m "not site"
 
 notebooks: $(VENV)/ready-to-test  ## two at a time, so with one core each
-	OMP_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1 $(VENV)/bin/pytest -q -rs -n 2 --dist loadfile --nbval --nbval-current-env book --ignore book/_ext
+	LOKY_MAX_CPU_COUNT=1 $(PYTEST) --dist loadfile --nbval --nbval-current-env book --ignore book/_ext
 
 site-test: $(VENV)/ready-to-test  ## needs `make book` first, and Chromium
-	$(VENV)/bin/pytest -q -rs -n 2 --dist worksteal -m site tests/site
+	$(PYTEST) --dist worksteal -m site tests/site
 
 package-test: $(VENV)/ready-to-test  ## resolve the pins for each platform, and install into clean environments
 	scripts/check_pins.sh

@@ -17,20 +17,10 @@ LIMIT, CHUNKS, ROWS, COLUMNS = 700e6, 48, 4000, 500
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    with (
-        distributed.LocalCluster(
-            n_workers=3,
-            threads_per_worker=1,
-            memory_limit=LIMIT,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            local_directory=tmp_path_factory.mktemp("workers"),
-            silence_logs=50,
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
+def client(cluster):
+    with cluster(
+        n_workers=3, threads_per_worker=1, memory_limit=LIMIT, silence_logs=50
+    ) as client:
         yield client
 
 

@@ -17,18 +17,8 @@ X = np.random.default_rng(0).normal(size=(4200, 6))
 
 
 @pytest.fixture(scope="module")
-def client():
-    with (
-        distributed.LocalCluster(
-            n_workers=1,
-            threads_per_worker=2,
-            host="127.0.0.1",
-            dashboard_address=None,
-            # Without this, the scheduler's own HTTP server takes a fixed port.
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
+def client(cluster):
+    with cluster(n_workers=1, threads_per_worker=2) as client:
         yield client
 
 
