@@ -4,6 +4,7 @@ import os
 from contextlib import contextmanager
 from importlib.metadata import version
 from importlib.util import find_spec
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -39,38 +40,38 @@ def _single_thread():
 
 
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory):
-    """A context manager that starts a local Dask cluster, and gives its client."""
-    dask, distributed = map(pytest.importorskip, ("dask", "distributed"))
+def forked_workers():
+    """Fork Dask's workers from one process, so that the slow imports are made once."""
+    dask, _ = map(pytest.importorskip, ("dask", "distributed"))
     method = "spawn"
     if "forkserver" in multiprocessing.get_all_start_methods():
-        # Imports take a worker seconds, so all are forked from one that has made them.
         context = multiprocessing.get_context(method := "forkserver")
         context.set_forkserver_preload(["itlbook", "dask.array", "distributed"])
-        with pytest.MonkeyPatch.context() as patch:
-            environment = dask.config.get("distributed.nanny.pre-spawn-environ")
-            for name, value in environment.items():
-                patch.setenv(name, str(value))
+        # The first process starts the server, whose environment all will inherit.
+        environment = dask.config.get("distributed.nanny.pre-spawn-environ")
+        with mock.patch.dict(os.environ, {k: str(v) for k, v in environment.items()}):
             (first := context.Process()).start()
         first.join()
+    with dask.config.set({"distributed.worker.multiprocessing-method": method}):
+        yield
+
+
+@pytest.fixture(scope="session")
+def cluster(forked_workers, tmp_path_factory):
+    """A context manager that starts a local Dask cluster, and gives its client."""
+    from distributed import Client, LocalCluster
 
     @contextmanager
     def start(**options):
-        with (
-            dask.config.set({"distributed.worker.multiprocessing-method": method}),
-            distributed.LocalCluster(
-                host="127.0.0.1",
-                dashboard_address=None,
-                # Without this, the scheduler's own HTTP server takes a fixed port.
-                scheduler_kwargs={
-                    "dashboard": False,
-                    "dashboard_address": "127.0.0.1:0",
-                },
-                local_directory=tmp_path_factory.mktemp("workers"),
-                **options,
-            ) as workers,
-            distributed.Client(workers) as client,
-        ):
+        workers = LocalCluster(
+            host="127.0.0.1",
+            dashboard_address=None,
+            # Without this, the scheduler's own HTTP server takes a fixed port.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path_factory.mktemp("workers"),
+            **options,
+        )
+        with workers, Client(workers) as client:
             yield client
 
     return start
