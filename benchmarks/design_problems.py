@@ -193,10 +193,22 @@ def _series_given(clock: bool, e: float, rng: Generator) -> Sample:
     return Sample(z + a, z + b + e * a, z)
 
 
-def _ripples(e: float, rng: Generator) -> Sample:
-    z, (a, b) = rng.uniform(-2, 2, (200, 3)), 0.3 * rng.normal(size=(2, 200))
-    ripples = np.sin(5 * z).sum(axis=1)
-    return Sample(ripples + a, ripples + b + e * a, z)
+def _common_cause(
+    effect: Callable[[Array], Array], d: int, e: float, rng: Generator
+) -> Sample:
+    z, (a, b) = rng.uniform(-2, 2, (200, d)), 0.3 * rng.normal(size=(2, 200))
+    return Sample(effect(z) + a, effect(z) + b + e * a, z)
+
+
+def _given(effect: Callable[[Array], Array], d: int = 2) -> Callable[..., Sample]:
+    return partial(_common_cause, effect, d)
+
+
+def _clusters(e: float, rng: Generator) -> Sample:
+    """Each subject's rows lie together, but the test is not told whose they are."""
+    groups = _subjects(rng.integers(1, 9, 30))
+    x = repeated(groups, rng)
+    return Sample(x, repeated(groups, rng) + e * x)
 
 
 def _random_sizes(rng: Generator) -> Any:
@@ -258,7 +270,19 @@ TWO_VARIABLES = {
     "40 nests, given species and sex": Problem(_nests, 0.45, "KCI"),
     "25 subjects, given a number": Problem(_groups_and_numbers, 0.45, "KCI"),
     "Given a flag and a timestamp": Problem(_mixed_units, 0.35, "KCI"),
-    "Given three columns, ripples": Problem(_ripples, 0.4, "KCI"),
+    "Given three columns, ripples": Problem(
+        _given(lambda z: np.sin(5 * z).sum(axis=1), 3), 0.4, "KCI"
+    ),
+    "Given two columns, a threshold in one": Problem(
+        _given(lambda z: 2 * (z[:, 0] > 0.3)), 0.25, "KCI"
+    ),
+    "The same, a slanting edge on a slope": Problem(
+        _given(lambda z: 2 * (z @ [1, 0.6] > 0.2) + z[:, 1]), 0.25, "KCI"
+    ),
+    "The same, a circular edge": Problem(
+        _given(lambda z: 2 * (np.hypot(*z.T) < 1.4)), 0.4, "KCI"
+    ),
+    "30 clusters, and no `groups`": Problem(_clusters, 0.6, "DcorrX"),
     "200 steps, AR(0.9)": Problem(partial(_pair_of_series, series, 200), 0.7, "DcorrX"),
     "50 steps, AR(0.6)": Problem(partial(_pair_of_series, _ar(0.6), 50), 0.7, "DcorrX"),
     "Five columns each, AR(0.8)": Problem(

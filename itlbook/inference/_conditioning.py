@@ -4,27 +4,30 @@ If C is a label, shuffling within its classes gives an exact test. If C has numb
 two samples may share its value, so the test is approximate, and takes four steps:
 
 1. Regress the coordinates of A and of B on C, and keep the residuals, much as the
-   kernel conditional independence test does (Zhang et al., 2011).
+   kernel conditional independence test does (Zhang et al., 2011). Where both jump, the
+   two sides of the edge become classes, and the regression is fitted again.
 2. Check the fit. If neighbours in C still have similar residuals in both variables,
-   the regression has missed part of C, and the test cannot answer.
+   the regression has missed part of C, and the test cannot answer. An edge is never
+   placed exactly, so rows beside it count less if both variables fit badly there.
 3. The residuals may still vary with C in spread or shape. So shuffle them only among
    neighbours in C: a local permutation test (Kim et al., 2022).
 4. Residuals of one regression covary more than shuffled ones do, even under the null
    hypothesis. The test allows for that, by `Smoother.inflation`.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from itlbook._core.labels import join_codes
-from itlbook._core.tables import LARGEST_EXPONENT, decay
 from itlbook._core.types import Array, Indices
-from itlbook.inference._features import Landmarks, centre, means, principal_components
-from itlbook.inference._regression import KernelRidge, Smoother
-from itlbook.inference._units import columns, euclidean, scalings
+from itlbook.inference._edges import Edges
+from itlbook.inference._features import Landmarks, centre, means, unit_norm
+from itlbook.inference._fit import Fit
+from itlbook.inference._order import Ranks, leading_coordinates
+from itlbook.inference._regression import Smoother
+from itlbook.inference._units import euclidean, scalings
 from itlbook.kernels._algebra import multiply, split_labels
 from itlbook.kernels._columns import hold_labels
 from itlbook.kernels._distances import squared_distances
@@ -33,15 +36,11 @@ from itlbook.kernels._gram import to_matrix
 
 # A Hadamard power at which features are nearly the coordinates, with outliers bounded.
 _WIDE = 1 / 32
-# Hadamard powers of the median-bandwidth kernel: of all of C, and of each column alone.
-_POWERS, _COLUMN_POWERS = (1 / 8, 1 / 2, 2, 8), (2, 16, 128)
-_MOST_TERMS = 16  # of an additive model
-# The ridge that predicts best leaves a bias that A and B share. The residuals come
-# from one that is this many times smaller.
-_UNDERSMOOTHING = 30
-# The check of the fit: its simulations, its limit in standard deviations, and its
-# bandwidths, as quantiles of the distance to the nearest neighbour.
-_SIMULATIONS, _MISSED, _REACHES = 100, 1.9, (0.15, 0.5, 0.9)
+_MOST_FITS = 8  # after the first; each may add an edge across every column
+_EXPLAINED = 0.85  # the share of the error that a real edge leaves, at most
+# A variance counts as at most so many times the median. Rare events have such variances
+# without any miss, and must keep some weight.
+_WORST_FIT = 4.0
 LARGEST_STRATUM = 8  # rows
 # In the search for neighbours, the weights of C itself and of the residuals' predicted
 # shape. The predicted means of A and B have weight 1.
@@ -57,6 +56,7 @@ class Condition:
     position: Array | None = None  # rows that are close in it are neighbours
     leftovers: list[Array] | None = None  # the residuals of the two variables
     missed: bool = False  # whether the check of the fit failed
+    has_edges: bool = False
 
     def residuals(self, features: Array) -> Array:
         """Features less what the condition predicts of them."""
@@ -77,6 +77,17 @@ class Condition:
             return self.classes
         return split(self.position, self.classes, largest)
 
+    def weights(self) -> Array | float:
+        """A column with 1 for most rows, and less where an edge is fitted badly."""
+        if self.leftovers is None or not self.has_edges:
+            return 1.0
+        strata, ratios = self.neighbours(LARGEST_STRATUM), []
+        for F in self.leftovers:
+            squares = np.square(centre(F, strata)).sum(axis=1, keepdims=True)
+            variances = means(squares, strata)[strata] + 1e-12
+            ratios.append(variances / np.median(variances))
+        return np.min(ratios, axis=0).clip(1, _WORST_FIT) ** -2
+
 
 def hold_fixed(
     given: Factor, variables: list[Factor], groups: Indices, rng: np.random.Generator
@@ -91,27 +102,33 @@ def hold_fixed(
     if LARGEST_STRATUM * values.max() <= groups.max() and not C.distances.min(1).any():
         return Condition(values)  # the numbers take so few values that they are labels
 
-    def scaled(features: Array) -> Array:
-        return _unit(centre(features, classes))
-
-    # Step 1: regress.
-    regression = KernelRidge(_models(views, classes, rng), classes, groups)
-    targets = [scaled(_coordinates(scalings(v)[0], rng)) for v in variables]
-    smoother = regression.tuned(targets, _UNDERSMOOTHING)
-    leftovers = [F - smoother.fitted(F) for F in targets]
-
-    # Step 2: check the fit.
-    noise = centre(rng.normal(size=(groups.max() + 1, _SIMULATIONS))[groups], classes)
-    missed = _is_missed(leftovers, noise - smoother.fitted(noise), C, classes, groups)
+    # Steps 1 and 2: regress and check the fit, for as long as new edges are found.
+    coordinates = [_coordinates(scalings(v)[0], rng) for v in variables]
+    axes, points = Ranks.of(numbers).values, _coordinates(views[0], rng)
+    points = leading_coordinates(points) * len(points) ** 0.5
+    fit = Fit(coordinates, views, classes, groups, rng)
+    missed = fit.is_missed(C, rng)
+    for _ in range(_MOST_FITS):
+        edges = Edges(fit.targets, fit.best, fit.classes)
+        if not (sides := edges.across(axes) or edges.slanting(points, rng)):
+            break
+        finer = Fit(coordinates, views, join_codes([fit.classes, *sides]), groups, rng)
+        # Any pattern that was missed has some steps, which would only hide it.
+        if missed and finer.error > _EXPLAINED * fit.error:
+            break
+        fit, missed = finer, finer.is_missed(C, rng)
 
     # Step 3: place the rows. Neighbours must agree most in what C predicts: the means,
     # and the shape of the residuals, which their kernel features describe.
-    shapes = [scaled(Landmarks.of(_as_factor(F), rng).gaussian(1)) for F in leftovers]
-    of_mean, of_shape = regression.tuned(targets), regression.tuned(shapes)
-    position = [_GIVEN_WEIGHT * scaled(C.gaussian(_WIDE))]
-    position += [of_mean.fitted(F) for F in targets]
+    shapes = [
+        fit.scaled(Landmarks.of(_as_factor(F), rng).gaussian(1)) for F in fit.residuals
+    ]
+    of_shape = fit.regression.tuned(shapes)
+    position = [_GIVEN_WEIGHT * fit.scaled(C.gaussian(_WIDE))]
+    position += [fit.best.fitted(F) for F in fit.targets]
     position += [_SHAPE_WEIGHT * of_shape.fitted(F) for F in shapes]
-    return Condition(classes, smoother, np.hstack(position), leftovers, missed)
+    found = fit.smoother, np.hstack(position), fit.residuals, missed
+    return Condition(fit.classes, *found, has_edges=fit.classes is not classes)
 
 
 def _labels_and_numbers(given: Factor) -> tuple[Indices, Factor | None]:
@@ -122,51 +139,6 @@ def _labels_and_numbers(given: Factor) -> tuple[Indices, Factor | None]:
     return np.zeros(len(given), np.intp) if labels is None else labels.codes, numbers
 
 
-def _models(
-    views: list[Factor], classes: Indices, rng: np.random.Generator
-) -> Iterator[Array]:
-    """The features of each regression among which cross-validation chooses."""
-    # One regression may serve all the classes, or each may need its own.
-    by_class = [multiply(views[0], Labels(classes))] if classes.any() else []
-    joint = [Landmarks.of(view, rng) for view in views + by_class]
-    yield from (model.gaussian(power) for model in joint for power in _POWERS)
-    # A sum of functions of one column each can be resolved in far more detail.
-    if len(terms := columns(views[0])) <= _MOST_TERMS:
-        each = (Landmarks.of(term, rng) for term in terms)
-        fine = [[term.gaussian(power) for power in _COLUMN_POWERS] for term in each]
-        interactions = joint[-1].gaussian(1 / 2)
-        yield from (np.hstack([*F, interactions]) for F in zip(*fine, strict=True))
-
-
-def _is_missed(
-    leftovers: list[Array],
-    noise: Array,
-    C: Landmarks,
-    classes: Indices,
-    groups: Indices,
-) -> bool:
-    """Whether the residuals of both variables are alike where C is.
-
-    This is Moran's test (Cliff and Ord, 1972), against the residuals of pure `noise`.
-    """
-    leading = np.hstack([principal_components(F)[1][:, :1] for F in leftovers])
-    if leading.shape[1] < len(leftovers):
-        return False  # C predicts a variable exactly
-    values = means(np.hstack([leading, noise]), groups)[groups]
-    values = np.tanh(values / (1e-300 + 2 * np.median(abs(values), axis=0)))
-    values = centre(values, classes) / (1e-300 + np.linalg.norm(values, axis=0))
-    apart = (groups[:, None] == groups[C.rows]) | (classes[:, None] != classes[C.rows])
-    distances = np.where(apart, 1e6, C.distances)
-    # Variables that are truly linked pass or fail together, so they get more room.
-    limit = _MISSED + (values[:, 0] @ values[:, 1]) ** 2
-    for reach in np.quantile(distances.min(axis=0), _REACHES) + 1e-12:
-        weights = decay(np.minimum(distances / reach, LARGEST_EXPONENT), 1.0)
-        alike = np.sum(values[C.rows] * (weights.T @ values), axis=0)
-        if alike[:2].min() > alike[2:].mean() + limit * alike[2:].std() + 1e-9:
-            return True
-    return False
-
-
 def _coordinates(variable: Factor, rng: np.random.Generator) -> Array:
     """Linear features. A curved one of a sum of effects would not be additive."""
     return Landmarks.of(euclidean(variable), rng).linear()
@@ -174,10 +146,6 @@ def _coordinates(variable: Factor, rng: np.random.Generator) -> Array:
 
 def _as_factor(points: Array) -> Factor:
     return Radial(points, squared_distances, 1.0)
-
-
-def _unit(features: Array) -> Array:
-    return features / (np.linalg.norm(features) or 1)
 
 
 def split(points: Array, parts: Indices, largest: int) -> Indices:
@@ -204,5 +172,5 @@ def split(points: Array, parts: Indices, largest: int) -> Indices:
 def _first_component(centred: Array) -> Array:
     direction = centred[np.einsum("ij,ij->i", centred, centred).argmax()]
     for _ in range(8):  # the power method; a rough answer will do
-        direction = _unit(centred @ direction @ centred)
+        direction = unit_norm(centred @ direction @ centred)
     return centred @ direction

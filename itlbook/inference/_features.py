@@ -88,6 +88,16 @@ def centre(features: Array, strata: Indices) -> Array:
     return centred * (np.linalg.norm(centred) > 1e-7 * np.linalg.norm(features))
 
 
+def unit_norm(features: Array) -> Array:
+    return features / (np.linalg.norm(features) or 1)
+
+
+def places(groups: Indices) -> Indices:
+    """For each row, how many rows of its group come before it."""
+    starts = np.r_[0, np.bincount(groups).cumsum()]
+    return np.argsort(np.argsort(groups, kind="stable")) - starts[groups]
+
+
 def principal_components(features: Array) -> tuple[Array, Array]:
     """Eigenvalues of F Fᵀ above round-off, largest first; and F along those axes."""
     if not features.size:

@@ -7,7 +7,7 @@ from itlbook._core.labels import first_seen, join_codes
 from itlbook._core.types import Array, Indices
 from itlbook.inference._conditioning import Condition, split
 from itlbook.inference._designs import Groups, WithinStrata, check_freedom
-from itlbook.inference._features import centre, means
+from itlbook.inference._features import centre, means, places
 from itlbook.inference._order import Ranks, is_serial, with_spreads
 from itlbook.inference._plan import OVERRULE, Plan
 
@@ -85,12 +85,6 @@ def are_series(coordinates: list[Array], groups: Indices) -> bool:
     rest = (centre(centre(x, groups), places(groups)).round(9) for x in coordinates)
     both = all(is_serial(x, groups, _FALSE_SERIES) for x in coordinates)
     return both and any(is_serial(x, groups, _FALSE_SERIES) for x in rest)
-
-
-def places(groups: Indices) -> Indices:
-    """For each row, how many rows of its group come before it."""
-    starts = np.r_[0, np.bincount(groups).cumsum()]
-    return np.argsort(np.argsort(groups, kind="stable")) - starts[groups]
 
 
 def _mirror(B: Ranks, cells: Indices, series: bool, bijective: bool) -> Indices | None:

@@ -72,7 +72,7 @@ class HSIC:
             for k in _kernels(variables, plan):
                 strata = plan.strata if k.cells is None else k.cells
                 F, G = (_leading(k.features(v, k.power), strata) for v in variables)
-                F = plan.stretched(F).astype(np.float32, copy=False)
+                F = (plan.weights * plan.stretched(F)).astype(np.float32, copy=False)
                 self.pairs.append((F, G))
                 self.diagonals.append(None if k.diagonal else _diagonals(F, G))
                 penalties.append(k.penalty)

@@ -164,10 +164,9 @@ def independence_test(
     less if one variable is a label, if both have low rank, or at α = 2.
 
     **Given.** Rows move within the classes of labels, which is exact. For numbers, both
-    variables are regressed on them, with additive or joint kernels, and the residuals
-    move among neighbours, which is approximate. If the residuals show that the
-    regression has missed something, the test cannot answer. A miss that they do not
-    show, such as a sharp edge that both variables follow, counts as dependence.
+    variables are regressed on them, with additive or joint kernels and a step at any
+    straight edge. The residuals move among neighbours, which is approximate. If the
+    residuals show that the regression has missed something, the test cannot answer.
 
     **Groups.** Whole groups trade places, and rows move within them; rows that are a
     series are only reversed. Where groups must be of one size for that to be valid,

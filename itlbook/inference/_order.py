@@ -21,6 +21,7 @@ from itlbook.kernels._factors import Factor, Labels, Radial
 
 _SORT_KEYS = 3  # the most columns by which rows are found to be sorted in turn
 _FALSE_CLOCK = 1e-3  # the chance of taking a column that is only sorted for a clock
+_FALSE_CLUSTERS = 0.15  # the chance of seeing shared clusters in two plain series
 _LANDMARKS, _COMPONENTS = 32, 8  # that describe a variable that has no few columns
 _RETURNS = 4  # of each value, on average, for it to count as a recurring class
 RUN = 5  # consecutive rows, over which a slow drift is nearly constant
@@ -137,6 +138,18 @@ def is_serial(coordinates: Array, groups: Indices, chance: float = 0.05) -> bool
     terms = means(x**2, groups)[groups] ** 2 * (m - 2) ** 2 / m / np.maximum(m - 1, 1)
     threshold = -special.ndtri(chance / max(1, x.shape[1]))
     return bool(np.any(excess > threshold * np.sqrt(terms.sum(axis=0)) + 1e-9))
+
+
+def jump_together(x: Array, y: Array) -> bool:
+    """Whether large steps fall at the same rows in both, as at the ends of clusters.
+
+    Steps that only follow each other, as those of related series do, do not count.
+    """
+    dx, dy = np.diff(x, axis=0), np.diff(y, axis=0)
+    dy -= dx @ np.linalg.lstsq(dx, dy, rcond=None)[0]
+    a, b = (size - size.mean() for size in (abs(d).sum(axis=1) for d in (dx, dy)))
+    spread = np.linalg.norm(a) * np.linalg.norm(b) / np.sqrt(len(a))
+    return bool(a @ b > -special.ndtri(_FALSE_CLUSTERS) * spread)
 
 
 def memory(coordinates: Array, runs: Indices, strata: Indices, chance: float) -> float:

@@ -29,7 +29,7 @@ class Plan:
     condition: Condition
     cells: Indices | None = None  # the sets of rows that move within a group
     inflation: float = 1.0  # of the residuals' covariance; see `_conditioning`
-    weights: Array | float = 1.0  # of the rows, in a column, for `contrasts`
+    weights: Array | float = 1.0  # a column: how much each row counts
     loss: float = 0.0
     runs: Indices | None = None
     answers: bool = True  # if not, no shuffle is valid, and a warning has said why

@@ -8,14 +8,25 @@ from itlbook._core.errors import warn
 from itlbook._core.labels import first_seen, join_codes
 from itlbook._core.types import Array, Indices
 from itlbook.inference._designs import Blocks, WithinStrata
-from itlbook.inference._grouping import places, plan_groups
-from itlbook.inference._order import RUN, Ranks, is_serial, memory, split_at_sorting
+from itlbook.inference._features import places
+from itlbook.inference._grouping import plan_groups
+from itlbook.inference._order import (
+    RUN,
+    Ranks,
+    is_serial,
+    jump_together,
+    memory,
+    split_at_sorting,
+)
 from itlbook.inference._plan import OVERRULE, Plan
 from itlbook.kernels._factors import Factor
 
 _MEMORIES = 3  # in the shortest block
 _FEWEST_BLOCKS = 14  # for a step; seven and seven can be shared out in 3,432 ways
 _MARGIN = 1.4  # on the loss of such blocks, since a short series understates its memory
+# Two variables in the same clusters of random length covary twice as much, in variance,
+# as they do once a shuffle has moved the clusters' ends apart.
+_ALIGNED = 2.0
 _NEIGHBOURS = 32  # rows; the means of smaller sets would take up part of the memory
 # The chance of seeing order in a variable's independent rows: if the other variable
 # must show it too; if that is sorted; and in a second look at part of the rows.
@@ -53,7 +64,11 @@ def plan_series(
         words = f"Blocks of at least {block_size:,} consecutive rows trade places.{why}"
         # The product of two series forgets twice as fast as either.
         design, loss = Blocks(block_size, n), lag / 2 / n
-        return Plan(design, words, condition.classes, condition, loss=loss)
+        plan = Plan(design, words, condition.classes, condition, loss=loss)
+        if jump_together(*coordinates):
+            plan.inflation = _ALIGNED
+            plan.shuffles += " If the rows come in clusters, pass those as groups."
+        return plan
     counts = np.maximum(1, lengths // block_size)
     blocks = join_codes([steps, places(steps) * counts[steps] // lengths[steps]])
     words = f"Blocks of about {n // counts.sum():,} consecutive rows trade places.{why}"

@@ -61,6 +61,7 @@ def plan_study(
 
     if condition.smoother is not None and plan.answers:
         plan.inflation = max(plan.inflation, condition.smoother.inflation(plan.strata))
+        plan.weights = plan.weights * condition.weights()
         plan.shuffles = f"The variables are regressed on given. {plan.shuffles}"
         # In a series, neighbours have similar residuals however good the fit is.
         if condition.missed and not plan.loss:

@@ -123,3 +123,30 @@ def test_given_is_checked_like_the_others():
         pvalue(x, x, x)
     with pytest.raises(ValueError, match="given is not positive semidefinite"):
         pvalue(x, x, [[1, 1, 0], [1, 1, 1], [0, 1, 1]])
+
+
+def pvalue_given(x, y, z):
+    A, B, C = map(itl.gram, (x, y, z))
+    return itl.independence_test(
+        A, B, given=C, n_permutations=39, random_state=0
+    ).pvalue
+
+
+@pytest.mark.filterwarnings("ignore:The test cannot answer")
+@pytest.mark.parametrize("normal", [[1, 0], [1, -0.7]])
+def test_an_edge_that_both_variables_follow_is_no_dependence(normal):
+    rng, pvalues = np.random.default_rng(0), []
+    for _ in range(5):
+        z, (a, b) = rng.uniform(-2, 2, (200, 2)), 0.1 * rng.normal(size=(2, 200))
+        cause = 2 * (z @ normal > 0.3) + z[:, 1]
+        pvalues.append(pvalue_given(cause + a, cause + b, z))
+    assert np.sum(np.array(pvalues) > 0.05) >= 3
+
+
+def test_rare_events_that_occur_together_are_no_missed_pattern():
+    rng, pvalues = np.random.default_rng(0), []
+    for _ in range(5):
+        z, shared, own = rng.normal(size=(3, 200))
+        x, y = shared + 0.3 * z > 1.8, shared + 0.5 * own + 0.3 * z > 1.8
+        pvalues.append(pvalue_given(x, y, z))
+    assert np.median(pvalues) <= 0.05

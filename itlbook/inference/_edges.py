@@ -1,0 +1,61 @@
+"""Finding straight edges, such as an age limit, which a smooth regression would blur.
+
+Every threshold along a direction gets the score test for adding a step to the
+regression, as in the search for a structural break (Andrews, 1993).
+"""
+
+import numpy as np
+
+from itlbook._core.types import Array, Indices
+from itlbook.inference._features import places
+from itlbook.inference._regression import Smoother
+
+# The χ² score that both variables must reach. Noise seldom reaches it in either, and an
+# edge that is not there only costs a degree of freedom.
+_SIGNIFICANT = 16.0
+# A slanting edge is sought among so many random directions, and then among as many in
+# each of a few narrowing cones around the best.
+_DIRECTIONS, _CONES = 16, (0.4, 0.15, 0.05, 0.02)
+
+
+class Edges:
+    """The jumps in all the `targets` that a smoother within classes has not fitted."""
+
+    def __init__(
+        self, targets: list[Array], smoother: Smoother, classes: Indices
+    ) -> None:
+        self.smoother, self.classes = smoother, classes
+        residuals = [(F, F - smoother.fitted(F)) for F in targets]
+        self.residuals = [
+            R / np.sqrt(np.vdot(F, R) / len(F) + 1e-12) for F, R in residuals
+        ]
+
+    def across(self, columns: Array) -> list[Indices]:
+        """For each column that has an edge, the side of it on which each row lies."""
+        found = map(self._best_step, columns.T)
+        return [sides for score, sides in found if score > _SIGNIFICANT]
+
+    def slanting(self, points: Array, rng: np.random.Generator) -> list[Indices]:
+        """The same for the clearest edge in any direction, if there is one."""
+        best, d = np.zeros(points.shape[1]), points.shape[1]
+        for cone in (1.0, *_CONES) * (d > 1):
+            tried = [best, *(best + cone * rng.normal(size=(_DIRECTIONS, d)) / d**0.5)]
+            scores = [self._best_step(points @ v)[0] for v in tried]
+            best = tried[np.argmax(scores)]
+            if max(scores) < _SIGNIFICANT / 4:
+                break
+            best /= np.linalg.norm(best)
+        return self.across((points @ best)[:, None])
+
+    def _best_step(self, x: Array) -> tuple[float, Indices]:
+        order = np.argsort(x := x.round(9))
+        classes, smoother = self.classes[order], self.smoother
+        # Each step's squared length, less what the classes and the smoother fit of it.
+        unfitted = np.cumsum(
+            1 - (2 * places(classes) + 1) / np.bincount(classes)[classes]
+        )
+        unfitted -= smoother.vectors[order].cumsum(axis=0) ** 2 @ smoother.shares
+        jumps = [np.sum(R[order].cumsum(axis=0) ** 2, axis=1) for R in self.residuals]
+        scores = (np.min(jumps, axis=0) / unfitted.clip(1e-6))[:-1]
+        scores[np.diff(x[order]) == 0] = 0
+        return scores.max(), (x > x[order[scores.argmax()]]).astype(np.intp)
