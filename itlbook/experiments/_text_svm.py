@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.svm import _libsvm
+from sklearn import config_context
+from sklearn.svm import SVC
 
 from itlbook._core.memory import row_chunks
 from itlbook._core.tables import inner_products
@@ -67,16 +68,13 @@ def _gram_matrices(kernels: Sequence[str], vectors: Table) -> Iterator[Array]:
 
 def _fit(K: Array, positive: NDArray[np.bool_], C: float) -> tuple[Array, float]:
     """Weights w and an intercept b, such that K @ w + b > 0 predicts `positive`."""
-    # This is the solver that SVC calls. On matrices so small, SVC spends five times
-    # as long on checking its input as on solving.
-    _libsvm.set_verbosity_wrap(0)
-    K, y = np.ascontiguousarray(K), positive.astype(float)
-    support, _, _, coefficients, intercept, *_ = _libsvm.fit(
-        K, y, kernel="precomputed", C=C, shrinking=False
-    )
+    svm = SVC(kernel="precomputed", C=C, shrinking=False, random_state=0)
+    # On matrices this small, scikit-learn's checks take longer than the fit.
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        svm.fit(K, positive)
     weights = np.zeros(len(K))
-    weights[support] = -coefficients[0]  # libsvm scores the first class as positive
-    return weights, -intercept[0]
+    weights[svm.support_] = svm.dual_coef_[0]
+    return weights, svm.intercept_[0]
 
 
 def _fit_all(
