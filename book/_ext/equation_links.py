@@ -14,7 +14,7 @@ MENTION = re.compile(r"(\(P\d+\))")
 NOT_PROSE = (nodes.FixedTextElement, nodes.literal, nodes.math, nodes.reference)
 
 
-def _anchor(number: str) -> str:
+def paper_anchor(number: str) -> str:
     return f"eq-{number.lower()}"
 
 
@@ -24,7 +24,7 @@ def _mark_formulas(app: Sphinx, doctree: nodes.document) -> None:
         for number in NUMBER.findall(" ".join(TAG.findall(formula.astext()))):
             if number not in numbers:
                 numbers.append(number)
-                target = nodes.target(ids=[_anchor(number)])
+                target = nodes.target(ids=[paper_anchor(number)])
                 formula.parent.insert(formula.parent.index(formula), target)
 
 
@@ -59,7 +59,7 @@ class LinkMentions(SphinxPostTransform):
     def _link(self, text: str, pages: dict[str, str]) -> nodes.Node:
         if text not in pages:
             return nodes.Text(text)
-        here, anchor = self.env.docname, _anchor(text[1:-1])
+        here, anchor = self.env.docname, paper_anchor(text[1:-1])
         return make_refnode(
             self.app.builder, here, pages[text], anchor, nodes.Text(text)
         )
