@@ -6,6 +6,7 @@
   dialog.innerHTML = `<form method="dialog"><span>Drag sideways to see it all.</span>
     <button class="book-button">Close</button></form><div tabindex="0"></div>`;
   document.body.append(dialog);
+  addEventListener("popstate", () => dialog.close());
 
   function open(picture) {
     // The original moves, so that a slider keeps its setting.
@@ -13,7 +14,12 @@
     gap.style.height = `${picture.offsetHeight}px`;
     picture.replaceWith(gap);
     dialog.lastChild.append(picture);
-    dialog.onclose = () => gap.replaceWith(picture);
+    // It is a step in the history, so that Back closes it and stays on the page.
+    history.pushState("enlarged", "");
+    dialog.onclose = () => {
+      gap.replaceWith(picture);
+      if (history.state === "enlarged") history.back();
+    };
     dialog.showModal();
     dialog.lastChild.scrollTo(0, 0);
   }

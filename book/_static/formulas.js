@@ -88,6 +88,12 @@
     formulas.forEach((math, i) => math.style.setProperty("--ems", Math.max(ems[i], 1)));
   }
 
+  /** MathJax makes every formula a Tab stop, which only one that scrolls needs to be. */
+  const scrollers = new ResizeObserver((changes) => {
+    const scrolling = changes.map(({ target }) => target.scrollWidth > target.clientWidth + 1);
+    changes.forEach(({ target }, i) => (target.tabIndex = scrolling[i] ? 0 : -1));
+  });
+
   MathJax.startup = {
     async pageReady() {
       document.querySelectorAll("div.math").forEach(liftTag);
@@ -95,6 +101,10 @@
       await MathJax.startup.defaultPageReady();
       document.querySelectorAll("mjx-container > mjx-math").forEach(allowWrapping);
       allowShrinking([...document.querySelectorAll("div.math mjx-math")]);
+      for (const formula of document.querySelectorAll("mjx-container")) {
+        formula.tabIndex = -1;
+        if (formula.hasAttribute("display")) scrollers.observe(formula);
+      }
       // Typesetting has moved everything, the target of a link included.
       document.querySelector(":target")?.scrollIntoView({ behavior: "instant" });
     },

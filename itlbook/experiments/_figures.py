@@ -30,7 +30,7 @@ def errors(
         ax.barh(methods, 100 * error, xerr=100 * half, **look)
         ax.set_title(name)
         ax.tick_params(axis="x", labelbottom=True)
-        ax.tick_params(axis="y", length=0, labelsize="medium")
+        ax.tick_params(axis="y", length=0, labelsize="large")
         ax.grid(axis="x")
     for ax in axes[len(datasets) :]:
         ax.remove()

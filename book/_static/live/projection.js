@@ -5,24 +5,22 @@ import { ORDERS, clamp, drag, format, mount, range, slider, ticks } from "live/w
 
 const FIRST = -45;
 const ANGLES = range(181, (i) => FIRST + i);
-const REACH = 3.9; // half the side of the plane, which must hold the whole sample
-const HANDLE = 3.45;
 const BINS = 60;
 const [LOW, HIGH] = [0.65, 1]; // bits
 const CLASSES = ["first", "second"];
 
-const MARKUP = `
+const markup = (extent, handle) => `
 <div class="panels projection-panels">
   <div>
     <p class="title">The sample, and a line</p>
     <div class="plot framed" data-part="plane">
-      <svg viewBox="${-REACH} ${-REACH} ${2 * REACH} ${2 * REACH}" role="img"
+      <svg viewBox="${-extent} ${-extent} ${2 * extent} ${2 * extent}" role="img"
            aria-label="Two classes in five vertical stripes, and the line onto which they are projected">
         <g transform="scale(1 -1)">
           <g data-part="points"></g>
           <g data-part="line">
-            <path class="rule" d="M${-HANDLE} 0H${HANDLE}"/>
-            <circle class="handle" cx="${HANDLE}" r=".22"/><circle class="handle" cx="${-HANDLE}" r=".22"/>
+            <path class="rule" d="M${-handle} 0H${handle}"/>
+            <circle class="handle" cx="${handle}" r=".22"/><circle class="handle" cx="${-handle}" r=".22"/>
           </g>
         </g>
       </svg>
@@ -64,7 +62,9 @@ const MARKUP = `
   <span class="keys">The sliders answer to the arrow keys.</span></p>`;
 
 export default function start({ figure, points, labels, sigma }) {
-  const parts = mount(figure, MARKUP);
+  // Half the side of the plane, which holds every point and every projection of one.
+  const extent = 0.2 + Math.max(...points.map((point) => Math.hypot(...point)));
+  const parts = mount(figure, markup(extent, extent - 0.45));
   const angle = slider(parts.sliders, "Angle", ANGLES, 30, draw, "°");
   const alpha = slider(
     parts.sliders,
@@ -95,7 +95,7 @@ export default function start({ figure, points, labels, sigma }) {
     draw();
   }
 
-  const fromShares = (shares) => shares.map((share) => (2 * share - 1) * REACH);
+  const fromShares = (shares) => shares.map((share) => (2 * share - 1) * extent);
   function turnTowards(shares) {
     const [x, y] = fromShares(shares);
     turnTo((((Math.atan2(y, x) * 180) / Math.PI - FIRST + 360) % 180) + FIRST);
@@ -104,7 +104,7 @@ export default function start({ figure, points, labels, sigma }) {
     grabs(shares, reach, isFinger) {
       const [x, y] = fromShares(shares),
         [cos, sin] = direction(angle.value);
-      return !isFinger || Math.abs(y * cos - x * sin) < 2 * REACH * reach;
+      return !isFinger || Math.abs(y * cos - x * sin) < 2 * extent * reach;
     },
     move: turnTowards,
     tap: turnTowards,
@@ -120,7 +120,7 @@ export default function start({ figure, points, labels, sigma }) {
   function drawHistogram() {
     const counts = CLASSES.map(() => range(BINS, () => 0));
     project(angle.value).forEach((along, i) => {
-      counts[labels[i]][clamp(Math.floor((BINS * (along / REACH + 1)) / 2), 0, BINS - 1)]++;
+      counts[labels[i]][clamp(Math.floor((BINS * (along / extent + 1)) / 2), 0, BINS - 1)]++;
     });
     const tallest = 1.1 * Math.max(...counts.flat());
     const bar = (label) => (count, bin) =>
