@@ -56,7 +56,7 @@ unit: $(VENV)/ready-to-test
 notebooks: $(VENV)/ready-to-test  ## two at a time, so with one core each
 	LOKY_MAX_CPU_COUNT=1 $(PYTEST) --dist loadfile --nbval --nbval-current-env book --ignore book/_ext
 
-site-test: $(VENV)/ready-to-test  ## needs `make book` first, and Chromium
+site-test: $(VENV)/ready-to-test  ## needs `make book` first, Chromium and Firefox
 	$(PYTEST) --dist worksteal -m site tests/site
 
 package-test: $(VENV)/ready-to-test  ## resolve the pins for each platform, and install into clean environments

@@ -27,6 +27,9 @@ jobs:
           python-version: |
             3.13
             3.11
+      - uses: browser-actions/setup-firefox@v1  # Ubuntu has no package firefox-esr
+        with:
+          firefox-version: latest-esr
       - uses: actions/cache@v5
         with:
           path: .data

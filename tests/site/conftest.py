@@ -1,17 +1,36 @@
 import os
 import shutil
 import threading
-from functools import partial
+from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 SITE = Path(__file__).parents[2] / "_build" / "html"
-# The first is Chromium without its own interface, and opens a page in half the time.
-BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-# Keeps pages from other hosts, more cheaply than routing each request through Python.
-OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+EXECUTABLES = {
+    # The first has no interface of its own, and opens a page in half the time.
+    "chromium": "chromium-headless-shell chromium chromium-browser google-chrome",
+    "firefox": "firefox-esr firefox",
+}
+# Neither browser may look up a host, for a page or for itself.
+LAUNCH = {
+    "chromium": {"args": ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]},
+    "firefox": {
+        "channel": "moz-firefox",  # a stock Firefox, driven by WebDriver BiDi
+        "firefox_user_prefs": {
+            "network.dns.disabled": True,
+            "network.proxy.type": 0,
+            "network.trr.mode": 5,
+            "network.captive-portal-service.enabled": False,
+            "security.fileuri.strict_origin_policy": True,  # as a reader has it
+            "ui.prefersReducedMotion": 1,
+            # One process for the pages, and no spare ones.
+            "dom.ipc.processPrelaunch.enabled": False,
+            "fission.autostart": False,
+        },
+    },
+}
 
 
 def cannot_run(reason):
@@ -23,6 +42,10 @@ class QuietHandler(SimpleHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
+    def end_headers(self):
+        self.send_header("Cache-Control", "max-age=3600")
+        super().end_headers()
+
 
 @pytest.fixture(scope="session")
 def site():
@@ -32,15 +55,16 @@ def site():
 
 
 @pytest.fixture(scope="session")
-def browser():
-    names = (os.environ.get("ITLBOOK_CHROMIUM", ""), *BROWSERS)
-    executable = next(filter(None, map(shutil.which, names)), None)
-    if executable is None:
-        cannot_run("no browser found. Install Chromium, or set ITLBOOK_CHROMIUM.")
-    from playwright.sync_api import sync_playwright
+def html(site):
+    """The main part of a page, parsed once."""
+    from bs4 import BeautifulSoup
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=[OFFLINE])
+    @cache
+    def parse(page):
+        text = (site / f"{page}.html").read_text("utf-8")
+        return BeautifulSoup(text[text.index("<main") :], "html.parser")
+
+    return parse
 
 
 @pytest.fixture(scope="session")
@@ -54,32 +78,62 @@ def origin(site):
     server.server_close()
 
 
-@pytest.fixture
-def visit(browser, origin, site):
-    """Open a page; the test then fails on any script error or bad request."""
-    contexts, faults = [], []
+@pytest.fixture(scope="session")
+def faults():
+    return []
 
-    def note_if_outside(root, request):
-        if not request.url.startswith(root):
+
+@pytest.fixture(scope="session")
+def tabs(site, origin, faults):
+    """One tab for each browser and pointer, since a new one is slow to warm up."""
+    from playwright.sync_api import sync_playwright
+
+    def note_if_outside(request):
+        if not request.url.startswith((origin, site.as_uri(), "data:")):
             faults.append(f"outside request: {request.url}")
 
-    def open_page(path, width=1280, *, touch=False, from_file=False):
-        root = f"{site.as_uri()}/" if from_file else origin
-        context = browser.new_context(
-            viewport={"width": width, "height": 800},
-            has_touch=touch,
-            reduced_motion="reduce",
-        )
-        contexts.append(context)
-        context.on("request", lambda request: note_if_outside(root, request))
+    @cache
+    def launch(browser):
+        setting = f"ITLBOOK_{browser.upper()}"
+        names = os.environ.get(setting, ""), *EXECUTABLES[browser].split()
+        path = next(filter(None, map(shutil.which, names)), None)
+        if path is None:
+            cannot_run(
+                f"{browser.title()} was not found. Install it, or set {setting}."
+            )
+        return playwright[browser].launch(executable_path=path, **LAUNCH[browser])
+
+    @cache
+    def tab(browser, touch):
+        context = launch(browser).new_context(has_touch=touch, reduced_motion="reduce")
+        context.set_default_timeout(20_000)
+        context.on("request", note_if_outside)
         context.on("weberror", lambda error: faults.append(f"script: {error.error}"))
         context.on("response", lambda r: r.status < 400 or faults.append(r.url))
-        page = context.new_page()
-        page.goto(root + path)
+        return context.new_page()
+
+    with sync_playwright() as playwright:
+        yield tab
+
+
+@pytest.fixture
+def browser():
+    """A test that takes other values of this runs in other browsers."""
+    return "chromium"
+
+
+@pytest.fixture
+def visit(browser, tabs, origin, site, faults):
+    """Open a page; the test then fails on any script error or bad request."""
+
+    def open_page(path, width=1280, *, touch=False, from_file=False):
+        page = tabs(browser, touch)
+        page.goto("about:blank")
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto((f"{site.as_uri()}/" if from_file else origin) + path)
         page.evaluate("async () => { await window.MathJax?.startup?.promise }")
         return page
 
+    faults.clear()
     yield open_page
-    for context in contexts:
-        context.close()
     assert faults == []

@@ -41,6 +41,7 @@ async () => {
     const inView = (box) => frames.every((frame) => across(box, frame));
     const scroller = clippers.find((e) => e.scrollWidth > e.clientWidth + 1);
     const style = scroller && getComputedStyle(scroller);
+    if (formula.tabIndex >= 0 !== (scroller === formula)) report("wrong as a Tab stop", formula);
     if (!boxes.length) continue;
     if (!inView(boxes[0]) || boxes.some((box) => box.left < column.left - 1))
       report("formula starts out of view", formula);
@@ -69,10 +70,19 @@ async () => {
     if (code.scrollWidth > code.clientWidth + 1 || !across(code.getBoundingClientRect(), column))
       report("code cut", code);
   }
+  for (const name of shown(".field-list dt > strong")) {
+    const line = parseFloat(getComputedStyle(name).lineHeight);
+    if (/^\w{1,24}$/.test(name.textContent) && name.offsetHeight > 1.5 * line)
+      report("name broken", name);
+  }
   for (const picture of shown("img, svg, canvas")) {
     if (!picture.matches("svg svg") && !across(picture.getBoundingClientRect(), column))
       report("picture cut", picture.parentElement);
   }
+  for (const { filter, backgroundColor } of shown("img").map((image) => getComputedStyle(image))) {
+    if (`${filter} ${backgroundColor}` !== "none rgb(255, 255, 255)")
+      faults.push("a figure has lost its colours");
+  }
   if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
   return faults;
-}
+};

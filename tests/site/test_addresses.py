@@ -1,6 +1,7 @@
 """A miniature of the book, built with and without addresses."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 import yaml
 from bs4 import BeautifulSoup
 from nbformat import v4
+from sphinx.errors import ConfigError
 
 import itlbook as itl
 
@@ -33,7 +35,7 @@ See {ref}`later`.
 
 
 @pytest.fixture(scope="module")
-def miniature(tmp_path_factory):
+def miniature(site, tmp_path_factory):
     folder = tmp_path_factory.mktemp("miniature")
     real = yaml.safe_load((ROOT / "_config.yml").read_text(encoding="utf-8"))
     config = {
@@ -55,27 +57,22 @@ def miniature(tmp_path_factory):
     language = {"language_info": {"name": "python"}}
     notebook = v4.new_notebook(cells=cells, metadata=language)
     nbformat.write(notebook, folder / "start.ipynb")
+    # The real build has made the wheel, which takes longer than all the rest.
+    (folder / "_build/html/downloads").mkdir(parents=True)
+    shutil.copy(site / "downloads" / WHEEL, folder / "_build/html/downloads")
     return folder
 
 
-def build(folder, site="", repository=""):
+def built(folder, site="", repository=""):
+    """The first page's links, and the text of its notebook."""
     command = shutil.which("jupyter-book", path=Path(sys.executable).parent)
     addresses = {"ITLBOOK_SITE": site, "ITLBOOK_REPOSITORY": repository}
-    return subprocess.run(
-        [command, "build", folder, "-W"],
-        env=os.environ | addresses,
-        capture_output=True,
-        text=True,
+    subprocess.run(
+        [command, "build", folder, "-W"], env=os.environ | addresses, check=True
     )
-
-
-def built(folder, **addresses):
-    """The first page's links, and the text of its notebook."""
-    run = build(folder, **addresses)
-    assert run.returncode == 0, run.stderr
-    site = folder / "_build/html"
-    page = BeautifulSoup((site / "start.html").read_bytes(), "html.parser")
-    cells = nbformat.read(site / "notebooks/start.ipynb", as_version=4).cells
+    html = folder / "_build/html"
+    page = BeautifulSoup((html / "start.html").read_bytes(), "html.parser")
+    cells = nbformat.read(html / "notebooks/start.ipynb", as_version=4).cells
     return {a["href"] for a in page.select("a")}, "\n".join(c.source for c in cells)
 
 
@@ -98,7 +95,8 @@ def test_links_follow_the_addresses_and_the_pdf(miniature):
     assert f"pip install {SITE}downloads/{WHEEL}" in notebook
 
 
-def test_a_malformed_address_is_refused(miniature):
-    run = build(miniature, repository="OWNER/NAME")
-    assert run.returncode
-    assert "ITLBOOK_REPOSITORY is 'OWNER/NAME'" in run.stderr
+def test_a_malformed_address_is_refused(monkeypatch):
+    monkeypatch.setenv("ITLBOOK_REPOSITORY", "OWNER/NAME")
+    addresses = runpy.run_path(str(ROOT / "book/_ext/takeaway/addresses.py"))
+    with pytest.raises(ConfigError, match="ITLBOOK_REPOSITORY is 'OWNER/NAME'"):
+        addresses["repository"]()

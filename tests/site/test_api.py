@@ -1,6 +1,3 @@
-import ast
-import builtins
-import doctest
 import inspect
 import pkgutil
 import re
@@ -40,12 +37,22 @@ def test_every_public_name_is_listed_once():
     assert sorted(name for group in GROUPS for name in listed(group)) == sorted(PUBLIC)
 
 
+def test_examples_say_what_they_need_and_serve_both_frameworks():
+    for name, value in PUBLIC.items():
+        text = inspect.getdoc(value)
+        if re.search(r">>> .*(import pandas|to_frame\()", text):
+            assert re.search(r"(With|needs) pandas", text), name
+        if name.startswith("itlbook.differentiable."):
+            assert ">>> import torch" in text, name
+            assert ">>> import jax" in text, name
+
+
 def test_the_calls_in_the_table_of_tasks_run():
     pytest.importorskip("torch")
     text = API.with_suffix(".md").read_text("utf-8")
     names = {}
     exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
-    calls = re.findall(r"^\|[^|]+\| `(.+?)` \|", text, re.MULTILINE)
+    calls = re.findall(r"^\|[^|]+\| \{\w+\}`(.+?) <", text, re.MULTILINE)
     assert len(calls) > 10
     for call in calls:
         assert eval(call, names) is not None
@@ -53,10 +60,9 @@ def test_the_calls_in_the_table_of_tasks_run():
 
 @pytest.mark.site
 @pytest.mark.parametrize("group", GROUPS)
-def test_entries_link_to_source_and_chapter(site, group):
-    soup = pytest.importorskip("bs4").BeautifulSoup
+def test_entries_link_to_source_and_chapter(site, html, group):
     page = site / f"book/reference/api/{group}.html"
-    entries = soup(page.read_bytes(), "html.parser").select("section > dl.py")
+    entries = html(f"book/reference/api/{group}").select("section > dl.py")
     assert [entry.dt["id"] for entry in entries] == listed(group)
     for entry in entries:
         name = entry.dt["id"]
@@ -67,32 +73,3 @@ def test_entries_link_to_source_and_chapter(site, group):
         assert anchor == PUBLIC[name].__name__
         source = (page.parent / address).read_text("utf-8")
         assert f'class="viewcode-block" id="{anchor}"' in source
-
-
-@pytest.mark.site
-@pytest.mark.parametrize("group", GROUPS)
-def test_the_copy_buttons_give_the_doctests_and_each_stands_alone(visit, group):
-    page = visit(f"book/reference/api/{group}.html")
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    for name in listed(group):
-        copied = []
-        for button in page.locator(f"dt[id='{name}'] ~ dd button.copybtn").all():
-            button.click(force=True)
-            copied.append(page.evaluate("navigator.clipboard.readText()"))
-            assert undefined_names(copied[-1]) == set(), name
-        tests = doctest.DocTestFinder().find(PUBLIC[name], name)
-        tested = "".join(e.source for test in tests for e in test.examples)
-        assert ast.dump(ast.parse("\n".join(copied))) == ast.dump(ast.parse(tested))
-
-
-def undefined_names(code):
-    used, bound = set(), set(dir(builtins))
-    for node in ast.walk(ast.parse(code)):
-        match node:
-            case ast.Name(name, ast.Load()):
-                used.add(name)
-            case ast.Name(name) | ast.arg(name) | ast.FunctionDef(name):
-                bound.add(name)
-            case ast.alias(name, short):
-                bound.add(short or name.partition(".")[0])
-    return used - bound

@@ -10,7 +10,6 @@ from email import message_from_bytes
 from pathlib import Path
 
 import pytest
-from bs4 import BeautifulSoup
 from pybtex.database import parse_string
 
 import itlbook as itl
@@ -28,8 +27,9 @@ RESULTS = {
 }
 
 
-def article(site, page):
-    return BeautifulSoup((site / f"{page}.html").read_bytes(), "html.parser").article
+@pytest.fixture
+def article(html):
+    return lambda page: html(page).article
 
 
 def rows(site, name):
@@ -37,10 +37,10 @@ def rows(site, name):
         return list(csv.DictReader(file))
 
 
-def table_rows(site, page):
+def table_rows(article):
     return [
         [cell.get_text().strip() for cell in row.select("td")]
-        for row in article(site, page).select("tr")
+        for row in article.select("tr")
     ]
 
 
@@ -67,15 +67,15 @@ def test_the_wheel_declares_the_terms_of_each_bundled_file(site):
     assert set(declared.split(" AND ")) == {"MIT", *terms.values()}
 
 
-def test_the_citation_is_bibtex_for_this_version(site):
-    [entry] = article(site, "book/getting-started").select(".highlight-bibtex")
+def test_the_citation_is_bibtex_for_this_version(article):
+    [entry] = article("book/getting-started").select(".highlight-bibtex")
     fields = parse_string(entry.get_text(), "bibtex").entries["itlbook"].fields
     assert fields["note"] == f"Version {itl.__version__}"
 
 
 @pytest.mark.parametrize("name", RESULTS)
-def test_a_result_links_to_its_numbers_and_their_record(site, name):
-    links = article(site, f"book/{RESULTS[name]}").select(".result-files a")
+def test_a_result_links_to_its_numbers_and_their_record(site, article, name):
+    links = article(f"book/{RESULTS[name]}").select(".result-files a")
     assert {f"{name}.csv", f"{name}.json"} <= {Path(a["href"]).name for a in links}
     record = json.loads((site / "results" / f"{name}.json").read_bytes())
     assert list(rows(site, name)[0]) == list(record["columns"])
@@ -83,19 +83,19 @@ def test_a_result_links_to_its_numbers_and_their_record(site, name):
     assert record["units"]
 
 
-def test_the_saved_numbers_are_those_on_the_page(site):
+def test_the_saved_numbers_are_those_on_the_page(site, article):
     counts = [row["horizontal"] for row in rows(site, "table1")]
-    assert ["Horizontal", *counts] in table_rows(site, "book/experiments/order")
+    assert ["Horizontal", *counts] in table_rows(article("book/experiments/order"))
     saved = [float(r["error"]) for r in rows(site, "fig2a") if r["method"] == "CEML"]
     shown = ["The paper’s settings, L-BFGS", *(f"{error:.1%}" for error in saved)]
-    assert shown in table_rows(site, "book/experiments/metric-learning")
+    assert shown in table_rows(article("book/experiments/metric-learning"))
 
 
-def test_every_number_in_the_report_is_in_a_file_that_its_section_links_to(site):
+def test_every_number_in_the_report_is_in_a_file_that_its_section_links_to(
+    site, article
+):
     number, checked = r"[+−]?\d[\d.]*%?(?: \[.+?\])?", 0
-    for section in article(site, "book/reference/replication").select(
-        "section section"
-    ):
+    for section in article("book/reference/replication").select("section section"):
         quoted = set()
         for link in section.select(".result-files a[href*='report-'][href$='.csv']"):
             name = Path(link["href"]).stem
@@ -110,14 +110,14 @@ def test_every_number_in_the_report_is_in_a_file_that_its_section_links_to(site)
     assert checked > 50
 
 
-def test_the_pdf_has_every_statement_figure_and_solution(site):
+def test_the_pdf_has_every_statement_figure_and_solution(site, article):
     pdf = site / "downloads/itlbook.pdf"
     if not pdf.exists():
         pytest.skip("THE PDF WAS NOT TESTED: run `make pdf` first.")
-    assert article(site, "book/getting-started").select("a[href$='itlbook.pdf']")
+    assert article("book/getting-started").select("a[href$='itlbook.pdf']")
     text = subprocess.check_output(["pdftotext", pdf, "-"], encoding="utf-8")
     lines = [line.strip() for line in text.splitlines()]
-    pages = [article(site, page) for page in PAGES]
+    pages = [article(page) for page in PAGES]
 
     numbers = [n.get_text().strip() for p in pages for n in p.select(".caption-number")]
     in_chapters = [n for n in numbers if re.fullmatch(r"\w+ \d+\.\d+", n)]

@@ -90,7 +90,13 @@ def checked_points(page):
     return X
 
 
-@pytest.mark.parametrize("Pointer", [Mouse, Finger])
+POINTERS = pytest.mark.parametrize(
+    ("browser", "Pointer"),
+    [("chromium", Mouse), ("chromium", Finger), ("firefox", Mouse)],
+)
+
+
+@POINTERS
 def test_points_follow_a_pointer(visit, Pointer):
     pointer = Pointer(visit, FRONT)
     page = pointer.page
@@ -171,7 +177,7 @@ def checked_winner(page):
     return part(page, "winner").inner_text()
 
 
-@pytest.mark.parametrize("Pointer", [Mouse, Finger])
+@POINTERS
 def test_the_projection_follows_a_pointer(visit, Pointer):
     pointer = Pointer(visit, TABLE_I)
     page = pointer.page

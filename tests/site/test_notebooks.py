@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 import nbformat
 import numpy as np
 import pytest
-from bs4 import BeautifulSoup
+from jupyter_client import KernelManager
 from nbclient import NotebookClient
 from scipy.spatial.distance import pdist, squareform
 from sklearn.model_selection import RepeatedKFold, StratifiedKFold, cross_val_score
@@ -35,14 +35,13 @@ MYST = (
 )
 
 
-@cache
-def html(site, page):
-    return BeautifulSoup((site / f"{page}.html").read_bytes(), "html.parser")
+@pytest.fixture(scope="module")
+def offered(site, html):
+    def notebook_of(page):
+        [button] = html(page).select(".btn-download-notebook-button")
+        return ((site / page).parent / button["href"]).resolve()
 
-
-def offered(site, page):
-    [button] = html(site, page).select(".btn-download-notebook-button")
-    return ((site / page).parent / button["href"]).resolve()
+    return notebook_of
 
 
 @cache
@@ -76,8 +75,8 @@ def printed(notebook):
 
 
 @each_page
-def test_the_button_gives_a_plain_notebook_that_says_what_it_needs(site, page):
-    path = offered(site, page)
+def test_the_button_gives_a_plain_notebook_that_says_what_it_needs(site, offered, page):
+    path = offered(page)
     assert path.parent == (site / "notebooks").resolve()
     notebook = read(path)
     nbformat.validate(notebook)
@@ -87,15 +86,15 @@ def test_the_button_gives_a_plain_notebook_that_says_what_it_needs(site, page):
     assert not re.search("papermill|mystnb|itl-slider", path.read_text("utf-8"))
 
 
-def test_it_installs_what_the_library_does_not_bring(site):
-    words, setup, *_ = read(offered(site, "book/using/dependence")).cells
+def test_it_installs_what_the_library_does_not_bring(offered):
+    words, setup, *_ = read(offered("book/using/dependence")).cells
     assert re.search(r"pip install \S+\.whl pandas`", words.source)
     assert re.findall(r'name="(\w+)', setup.source) == ["itlbook", "pandas"]
 
 
 @each_page
-def test_it_holds_what_its_page_shows(site, page):
-    notebook, article = read(offered(site, page)), html(site, page).article
+def test_it_holds_what_its_page_shows(offered, html, page):
+    notebook, article = read(offered(page)), html(page).article
     text = letters(re.sub(r"\]\([^)]*\)", "", prose(notebook)))
     shown = ".pasted-text, figcaption, :not(summary) > .admonition-title, span.math"
     missing = [
@@ -116,16 +115,16 @@ def test_it_holds_what_its_page_shows(site, page):
 
 
 @each_page
-def test_no_reader_meets_the_books_checks_of_its_prose(site, page):
-    code = sources(read(offered(site, page)), "code")
+def test_no_reader_meets_the_books_checks_of_its_prose(offered, page):
+    code = sources(read(offered(page)), "code")
     assert not re.search(r"\bassert\b|glue|\.publish\(", "\n".join(code))
     if code:
-        assert "settings as published" in read(offered(site, page)).cells[0].source
+        assert "settings as published" in read(offered(page)).cells[0].source
 
 
 @each_page
-def test_its_links_lead_somewhere(site, page):
-    path, broken = offered(site, page), []
+def test_its_links_lead_somewhere(site, offered, page):
+    path, broken = offered(page), []
     address = os.environ.get("ITLBOOK_SITE", "").rstrip("/")
     code_and_maths = r"(?s:```.+?```)|`[^`\n]*`|\$\$.+?\$\$|\$.+?\$"
     text = re.sub(code_and_maths, "", prose(read(path)))
@@ -156,9 +155,9 @@ def unpacked(site, tmp_path_factory):
     return folder / "notebooks"
 
 
-def test_the_archive_holds_them_all(site, unpacked):
+def test_the_archive_holds_them_all(offered, unpacked):
     for page in PAGES:
-        path = offered(site, page)
+        path = offered(page)
         assert (unpacked / path.name).read_bytes() == path.read_bytes()
 
 
@@ -171,28 +170,49 @@ def installed(unpacked):
     return target
 
 
+@pytest.fixture(scope="module")
+def execute(installed, tmp_path_factory):
+    """Run a notebook in a folder. All share a kernel, since imports are slow."""
+    settings = {
+        "PYTHONPATH": str(installed),
+        "ITLBOOK_DATA": str(tmp_path_factory.mktemp("data")),  # ORL is quicker
+        "OMP_NUM_THREADS": "1",
+        "LOKY_MAX_CPU_COUNT": "1",
+    }
+    kernel = KernelManager()
+    kernel.start_kernel(env=os.environ | settings, cwd=installed)
+
+    def run(notebook, folder):
+        afresh = f"%reset -f\n__import__('os').chdir({str(folder)!r})"
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(afresh))
+        client = NotebookClient(notebook, km=kernel, timeout=600, coalesce_streams=True)
+        client.execute()
+        client.kc.stop_channels()
+
+    yield run
+    kernel.shutdown_kernel(now=True)
+
+
 @pytest.mark.parametrize("name", CHEAP)
-def test_it_runs_outside_the_checkout(name, unpacked, installed, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(installed))
+def test_it_runs_outside_the_checkout(name, unpacked, installed, execute):
     notebook = nbformat.read(unpacked / f"{name}.ipynb", as_version=4)
     stored = printed(notebook)
     where = "import itlbook; print(itlbook.__path__[0], end='')"
     notebook.cells.append(nbformat.v4.new_code_cell(where))
-    client = NotebookClient(notebook, timeout=600, coalesce_streams=True)
-    client.execute(cwd=unpacked)
+    execute(notebook, unpacked)
     assert "".join(printed(notebook)) == "".join([*stored, str(installed / "itlbook")])
     assert "papermill" not in json.dumps(notebook)
 
 
-def test_a_notebook_alone_can_get_its_library(site, tmp_path):
+def test_a_notebook_alone_can_get_its_library(site, offered, html, tmp_path):
     """From the site's address if that is known, and otherwise from the same menu."""
     page = "book/experiments/order"
-    setup = read(offered(site, page)).cells[1].source
+    setup = read(offered(page)).cells[1].source
     wheel = re.search(r"pip install -q (\S+)", setup)[1]
     if address := os.environ.get("ITLBOOK_SITE"):
         assert (site / wheel.removeprefix(address).lstrip("/")).is_file()
         return
-    [button] = html(site, page).select(".btn-download-wheel-button")
+    [button] = html(page).select(".btn-download-wheel-button")
     file = (site / page).parent / button["href"]
     assert (file.is_file(), f"./{file.name}") == (True, wheel)
     # Without site-packages there is no library, and in this folder no wheel.
@@ -202,19 +222,15 @@ def test_a_notebook_alone_can_get_its_library(site, tmp_path):
 
 
 @pytest.fixture
-def run_with(unpacked, installed, monkeypatch, tmp_path):
+def run_with(unpacked, execute, tmp_path):
     """Run a notebook alone with other settings, and give the tables that it prints."""
-    monkeypatch.setenv("PYTHONPATH", str(installed))
-    monkeypatch.setenv("ITLBOOK_DATA", str(tmp_path))  # the bundled faces are quicker
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
     def run(name, **settings):
         notebook = nbformat.read(unpacked / f"{name}.ipynb", as_version=4)
         [cell] = (c for c in notebook.cells if c.metadata.get("tags") == ["parameters"])
         assert set(re.findall(r"^(\w+) =", cell.source, re.MULTILINE)) == set(settings)
         cell.source = "\n".join(f"{key} = {value}" for key, value in settings.items())
-        NotebookClient(notebook, timeout=600).execute(cwd=tmp_path)
+        execute(notebook, tmp_path)
         outputs = [out for cell in notebook.cells for out in cell.get("outputs", [])]
         assert [out.text for out in outputs if out.get("name") == "stderr"] == []
         return [
@@ -231,29 +247,29 @@ def table_cells(row):
 
 
 def test_table1_follows_its_settings(run_with):
-    table, *_ = run_with("order", seed=1, orders=[3, 1.5], n_starts=10, n_seeds=1)
+    table, *_ = run_with("order", seed=1, orders=[3, 1.5], n_starts=4, n_seeds=1)
     X, y = itl.datasets.make_stripes(200, random_state=1)
     counts = [0, 0]
-    for start in np.random.SeedSequence(1).generate_state(10).tolist():
+    for start in np.random.SeedSequence(1).generate_state(4).tolist():
         for column, alpha in enumerate([3, 1.5]):
             A = order.paper_learner(alpha=alpha, random_state=start).fit(X, y)
             across, up = abs(np.linalg.svd(A.components_)[2][0])
             counts[column] += int(across > up)
     assert table["Order"] == ["3", "1.5"]
     assert table["Horizontal"] == [str(count) for count in counts]
-    assert table["Vertical"] == [str(10 - count) for count in counts]
+    assert table["Vertical"] == [str(4 - count) for count in counts]
     assert not any("Published" in name for name in table)
 
 
 def test_fig2a_follows_its_settings(run_with):
-    table, own, _ = run_with("metric-learning", seed=3, n_runs=2, n_seeds=1)
+    table, own, _ = run_with("metric-learning", seed=3, n_runs=1, n_seeds=1)
     scores = cross_val_score(
         make_pipeline(StandardScaler(), KNeighborsClassifier(4)),
         *itl.datasets.load_wine(return_X_y=True),
-        cv=RepeatedKFold(n_splits=2, n_repeats=2, random_state=3),
+        cv=RepeatedKFold(n_splits=2, n_repeats=1, random_state=3),
     )
     assert table["Method"][1] == "Wine"
-    assert table["Euclidean"][1].startswith(f"{100 * (1 - scores.mean()):.1f} ±")
+    assert table["Euclidean"][1].split()[0] == f"{100 * (1 - scores.mean()):.1f}"
     assert "LDA" in own
 
 

@@ -1,3 +1,7 @@
+import ast
+import builtins
+import doctest
+import pkgutil
 import re
 from functools import cache
 from html import unescape
@@ -33,9 +37,23 @@ UNFOLD = """() => {
     document.querySelectorAll('article details').forEach(d => d.open = true);
     document.querySelectorAll('.toggle-hidden .toggle-button').forEach(b => b.click());
 }"""
+COPY_ALL = """() => {
+    let copied;
+    addEventListener('copy', () => copied = document.activeElement.value);
+    const copy = button => (copied = null, button.click(), copied);
+    const entries = [...document.querySelectorAll('section > dl.py')];
+    return Object.fromEntries(entries.map(
+        e => [e.firstElementChild.id, [...e.querySelectorAll('.copybtn')].map(copy)]
+    ));
+}"""
+# Between them, these have nearly every kind of content.
+IN_FIREFOX = ["book/theory/divisibility.html", "book/reference/api.html"]
 
 
-@pytest.mark.parametrize("path", PAGES)
+@pytest.mark.parametrize(
+    ("browser", "path"),
+    [("chromium", path) for path in PAGES] + [("firefox", path) for path in IN_FIREFOX],
+)
 def test_page_renders_whole_at_both_widths_in_both_themes(visit, path):
     page = visit(path, PHONE)
     assert page.locator(BAD_MATHS).all_text_contents() == []
@@ -49,15 +67,51 @@ def test_page_renders_whole_at_both_widths_in_both_themes(visit, path):
     assert bad_images == [], "broken, or without alt text"
     assert page.evaluate(UNLINKED_EQUATIONS) == []
 
+    for slider in page.locator(".itl-slider").all():
+        check_that_it_moves_by_keyboard(slider)
+    for name, copied in page.evaluate(COPY_ALL).items():
+        check_that_they_are_its_doctests_and_stand_alone(name, copied)
+
     page.evaluate(UNFOLD)
-    faults = {}
-    for width in (PHONE, DESKTOP):
-        page.set_viewport_size({"width": width, "height": 800})
-        for theme in ("light", "dark"):
-            page.evaluate("t => document.documentElement.dataset.theme = t", theme)
-            if found := page.evaluate(LAYOUT_FAULTS):
-                faults[width, theme] = found
-    assert faults == {}
+    assert page.evaluate(LAYOUT_FAULTS) == [], "on a phone, in the light theme"
+    # The theme changes colours and the width changes places, so two views show all.
+    page.set_viewport_size({"width": DESKTOP, "height": 800})
+    page.evaluate("document.documentElement.dataset.theme = 'dark'")
+    assert page.evaluate(LAYOUT_FAULTS) == [], "on a desktop, in the dark theme"
+    if path == "book/reference/api.html":
+        assert page.locator("table.stacked").count() == 0
+
+
+def check_that_it_moves_by_keyboard(slider):
+    seen = set()
+    for key in ("Home", "ArrowRight", "End"):
+        slider.locator("input").press(key)
+        [(value, picture)] = slider.locator("img:visible").evaluate_all(
+            "frames => frames.map(frame => [frame.dataset.value, frame.src])"
+        )
+        assert value == slider.locator("output").inner_text()
+        seen.add(picture)
+    assert len(seen) == 3
+
+
+def check_that_they_are_its_doctests_and_stand_alone(name, copied):
+    assert [code for code in copied if undefined_names(code)] == [], name
+    tests = doctest.DocTestFinder().find(pkgutil.resolve_name(name), name)
+    tested = "".join(example.source for test in tests for example in test.examples)
+    assert ast.dump(ast.parse("\n".join(copied))) == ast.dump(ast.parse(tested)), name
+
+
+def undefined_names(code):
+    used, bound = set(), set(dir(builtins))
+    for node in ast.walk(ast.parse(code)):
+        match node:
+            case ast.Name(name, ast.Load()):
+                used.add(name)
+            case ast.Name(name) | ast.arg(name) | ast.FunctionDef(name):
+                bound.add(name)
+            case ast.alias(name, short):
+                bound.add(short or name.partition(".")[0])
+    return used - bound
 
 
 @cache

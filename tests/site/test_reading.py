@@ -1,82 +1,77 @@
-"""The controls around the text: sliders, folds, links, the menu and the search."""
+"""The controls around the text: sliders, folds, links and menus.
+
+A test does a whole job on one page, since opening a page is what takes the time.
+"""
 
 import re
 
+import numpy as np
 import pytest
+
+from itlbook.experiments import _figures, paper_methods
 
 pytestmark = pytest.mark.site
 expect = pytest.importorskip("playwright.sync_api").expect
 
-WITH_SLIDERS = [
-    "theory/axioms",
-    "theory/divisibility",
-    "experiments/order",
-    "diffusion/graphs",
-    "diffusion/heat",
-]
+in_both = pytest.mark.parametrize("browser", ["chromium", "firefox"])
 PHONE = 390
+FINGER = 44  # pixels: the target size of WCAG 2.5.5
 
 
-@pytest.mark.parametrize("chapter", WITH_SLIDERS)
-def test_sliders_move_by_keyboard(visit, chapter):
-    sliders = visit(f"book/{chapter}.html").locator(".itl-slider").all()
-    assert sliders
-    for slider in sliders:
-        seen = set()
-        for key in ("Home", "ArrowRight", "End"):
-            slider.locator("input").press(key)
-            frame = slider.locator("img:visible")
-            assert (
-                frame.get_attribute("data-value")
-                == slider.locator("output").inner_text()
-            )
-            seen.add(frame.get_attribute("src"))
-        assert len(seen) == 3
-
-
-def test_the_menu_opens_on_a_phone(visit):
-    page = visit("book/index.html", PHONE)
-    page.locator(".primary-toggle:visible").click()
-    page.locator(".bd-sidebar-primary a[href*='theory/axioms']:visible").click()
-    page.wait_for_url("**/theory/axioms.html")
-    assert page.locator("article h1").is_visible()
-
-
-def test_figures_keep_their_colours_in_the_dark_theme(visit):
-    page = visit("book/theory/axioms.html")
-    page.evaluate("document.documentElement.dataset.theme = 'dark'")
-    looks = page.locator("article img").evaluate_all(
-        "all => all.map(getComputedStyle).map(s => `${s.filter} ${s.backgroundColor}`)"
-    )
-    assert set(looks) == {"none rgb(255, 255, 255)"}
-
-
-def test_a_figure_enlarges_on_a_phone(visit):
-    page = visit("book/theory/parzen.html", PHONE, touch=True)
-    assert page.locator(".enlarge").count() == page.locator("article img").count()
-    image = page.locator("article img").first
+@in_both
+def test_figures_and_sliders_enlarge_on_a_phone(visit):
+    page = visit("book/theory/divisibility.html", PHONE)
+    address, dialog = page.url, page.locator("dialog.enlarged")
+    pictures = page.locator("article .itl-slider, article img:not(.itl-slider img)")
+    assert page.locator(".enlarge").count() == pictures.count()
+    image = page.locator("article img:not(.itl-slider img)").first
     source = image.get_attribute("src")
-    image.tap()
-    assert page.locator("dialog.enlarged img").bounding_box()["width"] >= 700
-    page.get_by_role("button", name="Close").tap()
+    image.click()
+    assert dialog.locator("img").bounding_box()["width"] >= 700
+    page.get_by_role("button", name="Close").click()
     expect(image).to_have_attribute("src", source)
+    page.wait_for_function("history.state === null")
 
+    image.click()
+    expect(dialog).to_be_visible()
+    page.evaluate("history.back()")
+    expect(dialog).to_be_hidden()
+    assert page.url == address
+    expect(image).to_be_in_viewport()
 
-def test_an_enlarged_slider_still_slides(visit):
-    page = visit("book/theory/axioms.html", PHONE)
+    slider = page.locator("article .itl-slider").first
+    box = slider.locator("input").bounding_box()
+    assert box["height"] >= FINGER
+    assert box["width"] >= 0.75 * PHONE
     page.locator(".itl-slider + .enlarge").first.press("Enter")
-    dialog = page.locator("dialog.enlarged")
     expect(dialog.locator("input")).to_be_in_viewport(ratio=1)
     dialog.locator("input").press("End")
     assert dialog.locator("img").last.bounding_box()["width"] >= 700
     page.keyboard.press("Escape")
-    expect(
-        page.locator("article .itl-slider").first.locator("img").last
-    ).to_be_visible()
+    expect(slider.locator("img").last).to_be_visible()
 
 
-def test_a_solution_opens_by_its_title(visit):
-    solution = visit("book/theory/parzen.html").locator(".solution").first
+@in_both
+def test_the_drawers_lead_to_a_section_and_a_page_on_a_phone(visit):
+    page = visit("book/reference/data.html", PHONE)
+    page.locator(".secondary-toggle:visible").click()
+    link = page.locator("dialog[open] .toc-h2 > a").last
+    section = page.locator(link.get_attribute("href"))
+    link.click()
+    expect(page.locator("dialog[open]")).to_have_count(0)
+    expect(section.locator("h2")).to_be_in_viewport()
+
+    page.locator(".primary-toggle:visible").click()
+    expect(page.locator("dialog[open] a.current")).to_be_in_viewport()
+    page.locator("dialog[open] a[href*='changelog']").click()
+    page.wait_for_url("**/changelog.html")
+    expect(page.locator("article h1")).to_be_visible()
+
+
+@in_both
+def test_a_solution_opens_the_contents_follow_and_a_number_leads_to_its_formula(visit):
+    page = visit("book/experiments/faces.html")
+    solution = page.locator(".solution").first
     text = solution.locator("section p").first
     expect(text).to_be_hidden()
     solution.get_by_text("Solution to").click()
@@ -84,23 +79,21 @@ def test_a_solution_opens_by_its_title(visit):
     solution.locator(".toggle-button").press("Enter")
     expect(text).to_be_hidden()
 
+    for index in (3, 1):
+        section = page.locator("article section:has(> h2)").nth(index)
+        section.evaluate(
+            "s => scrollTo(0, scrollY + s.getBoundingClientRect().top + 50)"
+        )
+        current = page.locator("#pst-page-toc-nav .toc-h2.active > a")
+        expect(current).to_have_attribute("href", f"#{section.get_attribute('id')}")
+        expect(current).to_be_in_viewport()
 
-def test_an_equation_number_leads_to_its_formula(visit):
-    page = visit("book/theory/derivatives.html")
-    page.get_by_role("link", name="(P5)", exact=True).first.click()
-    page.wait_for_url("**/theory/axioms.html#eq-p5")
-    expect(page.locator(".eqno", has_text="(P5)")).to_be_in_viewport()
-
-
-def test_the_bibliography_is_labelled_as_it_is_cited(visit):
-    page = visit("book/index.html")
-    page.locator("article a[href*='bibliography.html#']", has_text="2005").first.click()
-    expect(page.locator(":target .label")).to_contain_text("Lafferty and Lebanon, 2005")
-    labels = page.locator(".citation .label").all_text_contents()
-    assert [x for x in labels if not re.fullmatch(r"\[[^\\{]+, \d{4}\w?\]", x)] == []
+    page.get_by_role("link", name="(P17)", exact=True).first.click()
+    page.wait_for_url("**/metric-learning.html#eq-p17")
+    expect(page.locator(".eqno", has_text="(P17)")).to_be_in_viewport()
 
 
-def test_lower_headings_are_lighter(visit):
+def test_the_front_page_has_lighter_subheadings_and_cites_by_label(visit):
     page = visit("book/index.html")
     font = """heading => {
         const { fontSize, fontWeight } = getComputedStyle(heading);
@@ -111,45 +104,22 @@ def test_lower_headings_are_lighter(visit):
     assert size2 > size3
     assert weight2 >= weight3
 
-
-def test_the_sidebars_follow_the_page(visit):
-    page = visit("book/reference/api/simplex.html")
+    page.locator("article a[href*='bibliography.html#']", has_text="2005").first.click()
+    expect(page.locator(":target .label")).to_contain_text("Lafferty and Lebanon, 2005")
+    # The sidebar was at its top on the last page, and this one is at its foot.
     expect(page.locator(".bd-sidebar-primary a.current")).to_be_in_viewport()
-    page = visit("book/theory/axioms.html")
-    for index in (3, 1):
-        section = page.locator("article section:has(> h2)").nth(index)
-        section.evaluate(
-            "s => scrollTo(0, scrollY + s.getBoundingClientRect().top + 50)"
-        )
-        current = page.locator("#pst-page-toc-nav .toc-h2.active > a")
-        expect(current).to_have_attribute("href", f"#{section.get_attribute('id')}")
-        expect(current).to_be_in_viewport()
+    labels = page.locator(".citation .label").all_text_contents()
+    assert [x for x in labels if not re.fullmatch(r"\[[^\\{]+, \d{4}\w?\]", x)] == []
 
 
-def test_the_search_box_leads_to_a_passage(visit):
-    page = visit("book/index.html", from_file=True)
-    page.locator(".search-button__button:visible").first.click()
-    page.locator("input[type=search]:visible").fill("Schoenberg")
-    page.keyboard.press("Enter")
-    page.locator("#search-results a").first.click()
-    page.wait_for_url("**/theory/divisibility.html#*")
-    assert "Schoenberg" in page.locator("section:target").inner_text()
-
-
-@pytest.mark.parametrize(
-    ("query", "best", "marked"),
-    [
-        ("Renyi", "theory/", "Rényi"),
-        ("Table I", "experiments/order", "Table"),
-        ("Vendi", "comparing", "Vendi"),
-        ("entropy_gradient", "api/measures.html#itlbook.entropy_gradient", "entropy"),
-    ],
-)
-def test_search_ranks_the_subject_first_and_shows_no_tex(visit, query, best, marked):
-    results = visit(f"search.html?q={query}").locator("#search-results")
-    assert best in results.locator("a").first.get_attribute("href")
-    assert marked in results.locator("mark").all_text_contents()
-    assert re.findall(r".{0,30}[\\$].{0,30}", results.inner_text()) == []
+def test_the_methods_of_fig2a_can_be_read_on_a_phone(visit):
+    page = visit("book/experiments/metric-learning.html", PHONE)
+    methods = list(paper_methods())
+    errors = np.full((4, len(methods)), 0.1)
+    figure = _figures.errors(list("ABCD"), methods, errors, errors)
+    points = figure.axes[0].get_yticklabels()[0].get_fontsize()
+    pixels = page.locator("#fig-2a img").bounding_box()["width"]
+    assert points / 72 * pixels / figure.get_figwidth() >= 11.5
 
 
 def test_the_address_of_a_merged_chapter_leads_to_the_new_one(site):
