@@ -17,23 +17,23 @@ from itlbook._core.roundoff import merge_round_off
 from itlbook._core.types import Array, Indices, Table
 
 _ENCODE = (
-    "Impute gaps and encode categories first, as with OneHotEncoder; or choose "
-    "columns with EntropySelector, which needs neither."
+    "Impute missing values and encode categories first, for example with "
+    "OneHotEncoder. EntropySelector can select columns without these steps."
 )
 
 
 class Estimator(Versioned, base.TransformerMixin, base.BaseEstimator):
-    """A transformer that reads X as the package does, and keeps its columns' labels."""
+    """A transformer that validates X, and remembers the labels of its columns."""
 
     _columns: list[Any] | None  # the labels, unless scikit-learn has kept them
     _in_seconds: bool  # whether durations are converted, or keep their own unit
 
     def _read_numbers(self, X: Any, remedy: str, *, reset: bool) -> Table:
-        """X in its own precision. `remedy` says what to do about text."""
+        """X as numbers of its own dtype. `remedy` is the advice if X holds text."""
         table = X = frames.plain(X)
         if not sparse.issparse(X):
             table = as_numeric(X, "X", seconds=reset or self._in_seconds, remedy=remedy)
-        # scikit-learn's tools expect its own words for a wrong shape.
+        # scikit-learn's tools expect its own error messages for a wrong shape.
         if sparse.issparse(table) or table.ndim != 2 or not table.size:
             table = check_array(
                 table, "csr", dtype=None, ensure_all_finite=False, ensure_min_samples=0
@@ -53,8 +53,8 @@ class Estimator(Versioned, base.TransformerMixin, base.BaseEstimator):
                 if found != fitted:
                     raise ValueError(
                         "The feature names should match those that were passed during "
-                        f"fit, but X has {found!r} in the place of {fitted!r}. Select "
-                        "the fitted columns of X first, in their order."
+                        f"fit, but X has {found!r} in the place of {fitted!r}. Pass "
+                        "the same columns as in fit, in the same order."
                     )
         validate_data(self, X, reset=reset, skip_check_array=True)
         if reset:
@@ -71,12 +71,14 @@ class Estimator(Versioned, base.TransformerMixin, base.BaseEstimator):
             raise ValueError("fit requires y to be passed, but the target y is None.")
         columns = label_columns(y)
         if (count := len(columns[0].values)) != n:
-            raise ValueError(f"y has {count} labels and X has {n} rows; give one each.")
+            raise ValueError(
+                f"y has {count} labels and X has {n} rows; they must match."
+            )
         frames.common_index({"X": frames.row_labels(X), "y": frames.row_labels(y)})
         return columns
 
     def _check_size(self, name: str, default: int) -> int:
-        """The parameter of this name, a number of output columns; `default` if None."""
+        """The number of output columns in parameter `name`, or else `default`."""
         value, d = getattr(self, name), self.n_features_in_
         if value is not None and check_count(value, name) > d:
             raise ValueError(f"{name}={value} exceeds the {d} feature(s) of X.")
@@ -104,8 +106,8 @@ class LinearMetricLearner(base.ClassNamePrefixFeaturesOutMixin, Estimator):
         Returns
         -------
         ndarray of shape (n, p)
-            ``X @ components_.T``. Nothing is clipped, so a row with a wild cell lands
-            far from the others, and moves none of them.
+            ``X @ components_.T``. Outliers are not clipped here. A row with an outlier
+            is mapped far from the other rows, and does not affect them.
         """
         check_is_fitted(self, "components_")
         return self._read_numbers(X, _ENCODE, reset=False) @ self.components_.T
@@ -138,7 +140,7 @@ def check_classes(classes: Indices, remedy: str) -> Indices:
         raise ValueError("y holds one class only, and at least two are needed.")
     if classes.max() == len(classes) - 1:
         raise ValueError(
-            "y gives every sample a class of its own, and only samples that share one "
-            f"teach anything. If y is a quantity, {remedy}."
+            "y gives every sample a class of its own, but learning needs samples that "
+            f"share a class. If y is continuous, {remedy}."
         )
     return classes

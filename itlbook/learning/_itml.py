@@ -21,7 +21,7 @@ _ROWS_FOR_PERCENTILES = 1000  # whose distances give the bounds
 _NEIGHBOURS = 4  # of the classifier that chooses gamma
 _TEST_ROWS = 10_000  # the most in each fold on which that classifier is tested
 _PAIR_FLOPS = 700  # of a fit, for each pair and each entry of the metric
-_SEARCH_COST = 30  # fits that the search for gamma is worth
+_SEARCH_COST = 30  # of the search for gamma, in units of one fit
 _FEWEST_OF_A_KIND = 10  # pairs within classes, and against each class
 
 
@@ -50,12 +50,12 @@ def _draw_rows(classes: Indices, n_pairs: int, rng: np.random.Generator) -> Indi
 def draw_pairs(
     Z: Array, classes: Indices, n_pairs: int, rng: np.random.Generator
 ) -> Pairs:
-    """Random pairs of distinct points, bounded by the extremes of the distances."""
+    """Random pairs of distinct points, with percentiles of the distances as bounds."""
     first, second = _draw_rows(classes, n_pairs, rng)
     differences = Z[first] - Z[second]
     similar = classes[first] == classes[second]
     distances = pdist(Z[rng.permutation(len(Z))[:_ROWS_FOR_PERCENTILES]], "sqeuclidean")
-    # No metric can part copies of a point, though round-off may seem to.
+    # No metric can separate copies of a point, whose distance is only round-off.
     negligible = 1e-20 * distances.max(initial=0)
     distances = distances[distances > negligible]
     if not len(distances):
@@ -67,12 +67,13 @@ def draw_pairs(
 
 
 class ITML(FullMetricLearner):
-    r"""Information-theoretic metric learning: stay near Euclid, yet respect pairs.
+    r"""Information-theoretic metric learning, from constraints on pairs of samples.
 
-    Random pairs of one class should be closer than the 5th percentile of the squared
-    distances, and pairs of two classes further apart than the 95th. With those bounds
-    :math:`b_c`, slacks :math:`\xi_c` and the pairs' differences :math:`v_c`, ITML
-    solves the convex problem
+    ITML finds the metric closest to the Euclidean one under these constraints: a random
+    pair of the same class should be closer than the 5th percentile of the squared
+    distances, and a pair of different classes further apart than the 95th. With those
+    bounds :math:`b_c`, slack variables :math:`\xi_c` and the pairs' differences
+    :math:`v_c`, it solves the convex problem
 
     .. math::
         \min_{M \succ 0,\ \xi}\ D(M, I) + \gamma \sum_c D(\xi_c, b_c), \qquad
@@ -87,23 +88,23 @@ class ITML(FullMetricLearner):
         The dimension p of the output; None gives min(n, d). A smaller p keeps the
         principal axes of the mapped training samples.
     gamma : float, "auto" or None, default="auto"
-        The price of breaking a bound. Unless given, it is the one of 1e-4, 1e-3, ...,
-        1e4 with the fewest 4-nearest-neighbour errors in two-fold cross-validation on
-        the training data, and the smallest among equals.
+        The penalty for violating a bound. By default it is chosen from 1e-4, 1e-3, ...,
+        1e4 by two-fold cross-validation of a 4-nearest-neighbour classifier on the
+        training data. A tie goes to the smallest value.
     n_pairs : int or None, default=None
-        How many pairs to draw; None gives 40c(c - 1) for c classes, and never more
-        are taken than exist. However rare a class is, some pairs set it against the
-        others. Pairs of equal points constrain nothing, and are left out.
+        The number of pairs to draw. None gives 40c(c - 1) for c classes, or all pairs
+        if fewer exist. Every class, however rare, is paired with other classes. Pairs
+        of equal points give no constraint, and are left out.
     max_iter : int, default=500
-        The most Newton steps for one ``gamma``. Reaching it in the final fit gives a
-        ``ConvergenceWarning``.
+        The limit on Newton steps for one ``gamma``. Reaching it in the final fit gives
+        a ``ConvergenceWarning``.
     tol : float, default=1e-8
-        Stop when a step promises to gain less than this share of the objective.
+        Stop when a step's predicted gain is below this fraction of the objective.
     random_state : int, Generator, RandomState or None
-        The source of the pairs and of the folds.
+        Seeds the choice of pairs and of folds.
     robust : bool, default=True
-        Learn with wild cells clipped, and with columns in mixed units standardised:
-        see :ref:`api-robust`. False takes X as it is.
+        Before learning, clip outliers, and standardise the columns if they have
+        different units: see :ref:`api-robust`. False uses X unchanged.
     progress : bool, default=False
         Show a progress bar on standard error.
 
@@ -114,12 +115,12 @@ class ITML(FullMetricLearner):
     gamma_ : float
         The value of ``gamma`` used.
     n_iter_ : int
-        The Newton steps taken at that value, after any at lower values on the way.
+        The number of Newton steps at ``gamma_``, without those at smaller values.
 
     Notes
     -----
-    The cost depends on the number of pairs and on d, and hardly on n unless ``gamma``
-    is searched for. The pairs grow as c², so with dozens of classes and hundreds of
+    The cost depends on the number of pairs and on d, and hardly on n if ``gamma`` is
+    given. The number of pairs grows as c², so with dozens of classes and hundreds of
     features, lower ``n_pairs`` or give ``gamma``.
 
     References

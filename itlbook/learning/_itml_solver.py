@@ -22,12 +22,12 @@ from itlbook.learning._optimize import Solution, Tick
 
 _LARGEST_DIRECT_SOLVE = 300  # active pairs; conjugate gradients take over beyond it
 _LONGEST_STEP = 4.0  # in lengths of the Newton step
-# Newton's method is slow from afar at large γ, so γ is raised by stages.
+# At large γ, Newton's method needs a good start, so γ is raised by stages.
 _STAGES = 10 ** np.array([0, 1, 2, 2.5, 3, 3.25, 3.5, 3.75, *np.arange(4, 8, 0.25)])
 
 
 class Pairs(NamedTuple):
-    """Differences of samples, each over the root of its bound, and which are alike."""
+    """Each pair's difference divided by √bound, and whether it shares a class."""
 
     differences: Array
     similar: NDArray[np.bool_]
@@ -38,7 +38,7 @@ class Pairs(NamedTuple):
 
 
 def objective(pairs: Pairs, gamma: float, L: Array) -> tuple[float, Array, Array]:
-    """f at LᵀL, its gradient in Δ, and the directions of the pairs that pull on it."""
+    """f at LᵀL, its gradient in Δ, and the directions of the violated pairs."""
     mapped = pairs.differences @ L.T
     ratios = pairs.broken(_row_products(mapped, mapped))
     metric = inner_products(L, L)
@@ -74,8 +74,8 @@ def _newton_step(U: Array, gradient: Array, gamma: float) -> Array:
 def _advance(pairs: Pairs, gamma: float, L: Array, step: Array) -> Array | None:
     """The best point along `step`, or None if round-off hides any progress.
 
-    The search is exact so that it ends past the bounds that stop it, and the next
-    Hessian knows of them. Backtracking would creep up to each.
+    An exact line search ends past the bounds that stop it, so the next Hessian includes
+    them. Backtracking would take many short steps towards each bound.
     """
     rates, axes = np.linalg.eigh(step)
     L = axes.T @ L

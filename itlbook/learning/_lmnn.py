@@ -24,7 +24,7 @@ def target_neighbours(X: Array, classes: Indices, k: int) -> Indices:
 def margin_loss(
     Y: Array, classes: Indices, targets: Indices, mu: float
 ) -> tuple[float, Array]:
-    """The pull and push terms for each target pair on average, and the gradient."""
+    """LMNN's objective divided by the number of target pairs, and its gradient."""
     n = len(Y)
     real = targets != np.arange(n)[:, None]
     loss, gradient = 0.0, np.zeros_like(Y)
@@ -58,8 +58,8 @@ def margin_loss(
 class LMNN(FullMetricLearner):
     r"""Large margin nearest neighbour: keep other classes out of each neighbourhood.
 
-    The targets :math:`j` of sample :math:`i` are its nearest neighbours of the same
-    class, found once, by Euclidean distance. With
+    The target neighbours :math:`j` of sample :math:`i` are its nearest neighbours of
+    the same class, found once, by Euclidean distance. With
     :math:`d_{ij} = (x_i - x_j)^\top M (x_i - x_j)`, LMNN solves the convex problem
 
     .. math::
@@ -72,17 +72,17 @@ class LMNN(FullMetricLearner):
         The dimension p of the output; None gives min(n, d). A smaller p starts from
         the leading components of the convex solution, and optimises them further.
     n_neighbors : int, default=3
-        The number of targets. A sample in a small class has as many as there are.
+        The number of target neighbours. A sample in a very small class has fewer.
     mu : float, default=0.5
-        The weight of pushing other classes away, above 0 and at most 1.
+        The weight of the hinge loss, which pushes other classes away, in (0, 1].
     max_iter : int, default=1000
-        The most L-BFGS iterations in each of the two stages. Reaching it gives a
+        The limit on L-BFGS iterations in each of the two stages. Reaching it gives a
         ``ConvergenceWarning``.
     tol : float, default=1e-6
         Stop when an iteration lowers the loss by less than ``tol * max(loss, 1)``.
     robust : bool, default=True
-        Learn with wild cells clipped, and with columns in mixed units standardised:
-        see :ref:`api-robust`. False takes X as it is.
+        Before learning, clip outliers, and standardise the columns if they have
+        different units: see :ref:`api-robust`. False uses X unchanged.
     progress : bool, default=False
         Show a progress bar on standard error.
 
@@ -91,15 +91,15 @@ class LMNN(FullMetricLearner):
     components_ : ndarray of shape (p, d)
         The map, in the input's units: M is ``components_.T @ components_``.
     loss_curve_ : ndarray of shape (iterations + 1,)
-        The objective over the number of target pairs, at the start and after each
+        The objective divided by the number of target pairs, at the start and after each
         iteration.
     n_iter_ : int
         The number of iterations.
 
     Notes
     -----
-    An iteration takes time of order n²d and memory linear in n. Nothing regularises M,
-    so reduce the features unless n is well above d.
+    An iteration takes time of order n²d and memory linear in n. M is not regularised,
+    so reduce the number of features unless n is much larger than d.
 
     References
     ----------

@@ -102,7 +102,7 @@ def span_coordinates(X: Array) -> tuple[Array, Array]:
 
 
 def leading_components(L: Array, Z: Array, p: int) -> Array:
-    """The map L, turned to the principal axes of its image of Z and cut to p rows."""
+    """The map L, followed by projection on the first p principal axes of Z Lᵀ."""
     axes = np.linalg.eigh(second_moment(Z @ L.T))[1][:, ::-1][:, :p]
     return np.pad(axes.T @ L, [(0, p - axes.shape[1]), (0, 0)])
 

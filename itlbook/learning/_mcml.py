@@ -37,9 +37,9 @@ class MCML(FullMetricLearner):
 
     Sample :math:`i` picks another with probability
     :math:`p(j \mid i) \propto \exp(-d_{ij})`, where
-    :math:`d_{ij} = (x_i - x_j)^\top M (x_i - x_j)`. Were each class a single point,
-    far from the others, it would pick uniformly from its own class: call that
-    :math:`p_0`. MCML solves the convex problem
+    :math:`d_{ij} = (x_i - x_j)^\top M (x_i - x_j)`. If each class were a single point,
+    far from the others, sample :math:`i` would pick uniformly from its own class. Call
+    that distribution :math:`p_0`. MCML solves the convex problem
 
     .. math::
         \min_{M \succeq 0}\ \frac1n \sum_i
@@ -51,12 +51,12 @@ class MCML(FullMetricLearner):
         The dimension p of the output; None gives min(n, d). A smaller p starts from
         the leading components of the convex solution, and optimises them further.
     max_iter : int, default=1000
-        The most L-BFGS iterations in each of those two stages. Reaching it gives a
+        The limit on L-BFGS iterations in each of those two stages. Reaching it gives a
         ``ConvergenceWarning``.
     tol : float, default=1e-6
         Stop when an iteration lowers the loss by less than ``tol * max(loss, 1)``.
     robust : bool, default=True
-        Learn with wild cells clipped: see :ref:`api-robust`. False takes X as it is.
+        Clip outliers before learning: see :ref:`api-robust`. False uses X unchanged.
     progress : bool, default=False
         Show a progress bar on standard error.
 
@@ -72,10 +72,10 @@ class MCML(FullMetricLearner):
     Notes
     -----
     An iteration takes time of order n²d and memory linear in n. The result does not
-    depend on the features' units. A class with several modes cannot be collapsed by
-    a linear map: prefer ``CEML`` or ``LMNN`` there. Nothing regularises M, so reduce
-    the features first unless n is well above d. A sample alone in its class is only
-    kept away from the others.
+    depend on the features' units. A class with several modes cannot be collapsed by a
+    linear map: prefer ``CEML`` or ``LMNN`` for such data. M is not regularised, so
+    reduce the number of features unless n is much larger than d. A sample that is alone
+    in its class is only pushed away from the others.
 
     References
     ----------

@@ -44,7 +44,7 @@ def lbfgs(objective: Objective, start: Array, tick: Tick, **options: float) -> S
 
 
 def inverse_root(products: Array, floor: float = 0) -> Array:
-    """Orthonormal mixtures of vectors with these inner products, as columns.
+    """Coefficients, as columns, that orthonormalise vectors with these inner products.
 
     Directions whose squared length is under `floor`, or is round-off, are left out.
     """

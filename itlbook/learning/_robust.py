@@ -1,4 +1,4 @@
-"""Training data freed of what would decide a metric alone: wild cells, and units."""
+"""Clipping outliers and removing units, either of which could dominate a metric."""
 
 import numpy as np
 from scipy import sparse
@@ -6,17 +6,17 @@ from scipy import sparse
 from itlbook._core.types import Array, Indices, Table
 from itlbook.kernels._distances import centred, squared_distances
 
-WILD = 12  # for normal data, 20 deviations: from there on one cell can mislead CEML
+WILD = 12  # for normal data, 20 deviations: beyond that, one value can mislead CEML
 _ONE_UNIT = 10  # the largest ratio of spreads among columns that seem to share a unit
 _JUDGED_ROWS = 1000  # whose nearest neighbours compare two scalings
 
 
 def winsorized(X: Table, jump: float = 3) -> Table:
-    """X with each wild cell moved to the nearest tame value of its column.
+    """X with each outlier replaced by the nearest ordinary value of its column.
 
-    A cell is wild if it is `WILD` times as far from the median as nine tenths of the
-    column, or `jump` times as far as all the nearer cells. A sparse table keeps its
-    zeros, so if those are wild their column is shifted, which no metric notices.
+    A value is an outlier if it is `WILD` times as far from the median as nine tenths of
+    the column, or `jump` times as far as all the nearer values. A sparse table keeps
+    its zeros: if they are outliers, the column is shifted, which changes no distance.
     """
     if not sparse.issparse(X):
         return X.clip(*np.transpose([_tame_range(column, jump) for column in X.T]))
@@ -33,7 +33,7 @@ def winsorized(X: Table, jump: float = 3) -> Table:
 
 
 def _tame_range(values: Array, jump: float) -> tuple[float, float]:
-    """The least and the greatest value of a column that are not wild."""
+    """The least and the greatest value of a column that are not outliers."""
     last = len(values) - 1
     distances = abs(values - np.partition(values, last // 2)[last // 2])
     place, middle = last * 9 // 10, last - int(np.count_nonzero(distances)) // 2
@@ -51,8 +51,8 @@ def column_units(X: Array, classes: Indices) -> Array:
     """The columns' standard deviations if their units are mixed, and otherwise ones.
 
     Pixels and principal components share a unit, and standardising would only magnify
-    their noise. Spreads that are far apart suggest mixed units, but the labels have the
-    last word, if a sign test finds that one scaling has the better nearest neighbours.
+    their noise. Spreads that are far apart suggest mixed units, unless a sign test
+    finds that one of the two scalings classifies better by nearest neighbour.
     """
     varies = np.ptp(X, axis=0) > 0
     spreads = np.where(varies, X.std(axis=0), 1)

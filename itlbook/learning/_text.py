@@ -47,23 +47,23 @@ def _warn_empty(has_words: NDArray[np.bool_], lacking: str, outcome: str) -> Non
     if not has_words.all():
         warn(
             f"X has no {lacking} in {name_rows(np.flatnonzero(~has_words))}. Such a "
-            f"document is no point on the simplex, and gets {outcome}. Drop it, or "
-            "distrust what is predicted for it."
+            f"document cannot be mapped to the simplex, so it gets {outcome}. "
+            "Predictions for it are unreliable; consider dropping it."
         )
 
 
 class TfEmbedding(OneToOneFeatureMixin, _CountTransformer):
-    r"""Word counts to points on the simplex.
+    r"""Convert word counts to points on the simplex: tf or tf-idf frequencies.
 
     .. math:: p_i = \frac{x_i w_i}{\sum_j x_j w_j}, \qquad
         w_i = 1 \quad \text{or} \quad w_i = \ln \frac{D}{\mathrm{df}_i}
 
-    Of the D training documents, :math:`\mathrm{df}_i` contain word i. These weights are
-    not scikit-learn's: a word that is in every training document, or in none, has
-    weight 0.
+    Of the D training documents, :math:`\mathrm{df}_i` contain word i. These weights
+    differ from scikit-learn's: a word that is in every training document, or in none,
+    has weight 0.
 
     A document with no word of positive weight becomes **a row of zeros, with a
-    warning**, so that a pipeline goes on. :class:`SimplexKernel` accepts such rows.
+    warning**, so that a pipeline continues. :class:`SimplexKernel` accepts such rows.
 
     Parameters
     ----------
@@ -95,14 +95,14 @@ class TfEmbedding(OneToOneFeatureMixin, _CountTransformer):
         self.use_idf = use_idf
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Count the documents, rows of the counts ``X``, that contain each word."""
+        """Learn the idf weights, if any, from counts ``X`` with a document per row."""
         check_choice(self.use_idf, "use_idf", (False, True))
         counts = self._check_counts(X, reset=True)
         self.idf_ = idf_weights(counts) if self.use_idf else None
         return self
 
     def transform(self, X: Any) -> Table:
-        """Counts to rows that sum to 1, or to 0 if empty; sparse if ``X`` is."""
+        """Rows that sum to 1, or zeros for an empty document; sparse if ``X`` is."""
         check_is_fitted(self, "idf_")
         counts = self._check_counts(X, reset=False)
         idf = self.idf_
@@ -123,23 +123,23 @@ class SimplexKernel(ClassNamePrefixFeaturesOutMixin, _CountTransformer):
     precomputed kernel. Rows are counts or probabilities.
 
     An empty document, such as one with no known word, gets **a row of zeros, with a
-    warning**, and a column of zeros if it is in the training set. It resembles nothing,
-    so an SVM predicts from its intercept alone.
+    warning**, and a column of zeros if it is in the training set. It is similar to no
+    document, so an SVM predicts from its intercept alone.
 
     Parameters
     ----------
     kernel : {"diffusion", "heat", "geodesic", "hellinger", "bhattacharyya"}
         As in :func:`gram`; ``"diffusion"`` by default. ``"heat"`` is the exact kernel
-        of the whole sphere. ``"bhattacharyya"`` has no time, and ignores the next two.
+        of the whole sphere. ``"bhattacharyya"`` ignores ``t`` and ``t_scale``.
     t : float, "auto" or None, default="auto"
-        The time. ``"auto"`` is that at which documents with no word in common have a
+        The diffusion time. With ``"auto"``, documents with no word in common have a
         similarity of about 1/e: :math:`\pi^2/4` for ``"diffusion"``, :math:`\pi/2` for
         ``"geodesic"``, 1 for ``"hellinger"``, and near :math:`4 \ln(N) / N` for
         ``"heat"`` with N words.
     t_scale : float, default=1.0
-        Widens the kernel. Search it over 0.1 to 10 together with the SVM's ``C``,
-        because a wider kernel needs a larger ``C``; 1 suits the default ``C=1``. It
-        multiplies ``t``, except for the heat kernel with ``t="auto"``. That kernel's
+        A factor on the kernel's width. Tune it from 0.1 to 10 together with the SVM's
+        ``C``, because a wider kernel needs a larger ``C``; 1 suits the default ``C=1``.
+        It multiplies ``t``, except for the heat kernel with ``t="auto"``. That kernel's
         width grows exponentially with time when N is large, so there ``t_scale``
         multiplies the width :math:`1/\mu` of :func:`~itlbook.simplex.useful_times`.
 
@@ -183,7 +183,7 @@ class SimplexKernel(ClassNamePrefixFeaturesOutMixin, _CountTransformer):
         self.t_scale = t_scale
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Keep the training documents ``X``, (n_train, N), and settle the time."""
+        """Keep the training documents ``X``, (n_train, N), and choose the time."""
         check_choice(self.kernel, "kernel", _KERNELS)
         counts = self._check_counts(X, reset=True)
         if not _has_words(counts).any():
@@ -223,7 +223,7 @@ class SimplexKernel(ClassNamePrefixFeaturesOutMixin, _CountTransformer):
         t = positive_or_auto(self.t, "t")
         if self.kernel == "heat" and n_words < 2:
             raise ValueError(
-                "X has 1 feature(s), and heat needs at least 2 words to move between."
+                "X has 1 feature(s), but the heat kernel needs at least 2."
             )
         if self.kernel == "heat" and t is None:
             return time_of_concentration(n_words, 1 / scale)

@@ -21,7 +21,7 @@ _MAX_DEFAULT_COMPONENTS = 256
 
 
 class CEML(LinearMetricLearner):
-    r"""Learn the linear map that leaves the least entropy in the class labels.
+    r"""Learn the linear map that minimises the conditional entropy of the labels.
 
     Conditional entropy metric learning solves
 
@@ -30,57 +30,56 @@ class CEML(LinearMetricLearner):
         \min_{A \in \mathbb{R}^{d \times p}} S_\alpha(K \circ L) - S_\alpha(K)
         \quad \text{subject to} \quad \operatorname{tr}(A^\top A) = p,
 
-    where :math:`K_{ij} = \exp(-\|A^\top (x_i - x_j)\|^2 / 2\sigma^2)` and :math:`L`
-    is the label kernel. The defaults are for your own data: they adapt to the
-    training set and do not depend on the units of its features. The paper's plain
-    procedure is ``CEML(3, sigma=3**0.5, whiten=False, init="random")``, on features
-    that you have standardised.
+    where :math:`K_{ij} = \exp(-\|A^\top (x_i - x_j)\|^2 / 2\sigma^2)` and :math:`L` is
+    the label kernel. The defaults adapt to the training set, and do not depend on the
+    units of its features. To follow the paper, standardise X and use
+    ``CEML(3, sigma=3**0.5, whiten=False, init="random")``.
 
     Parameters
     ----------
     n_components : int, default=None
         The dimension p of the output. None means d, but at most n - 1 and 256.
     alpha : float, default=1.01
-        The order of the entropy, finite and above 0. High orders favour projections
-        in which each class is one lump. Below 1, eigenvalues at the level of
-        round-off matter, and the gradient is less accurate.
+        The order of the entropy, finite and above 0. High orders favour projections in
+        which each class is one lump. Below 1, eigenvalues as small as rounding errors
+        affect the entropy, so the gradient is less accurate.
     sigma : float, "auto" or None, default="auto"
         The bandwidth, in the units of the output. "auto" is 1.25 times the typical
-        distance within which a row finds 2% of the others (at least five), scaled
-        by the root of the share of dimensions kept.
+        distance from a row to its k-th nearest neighbour, times the square root of the
+        fraction of dimensions kept. Here k is 2% of the rows, and at least 5.
     whiten : bool or "auto", default="auto"
-        Whether to change coordinates first, so that differences between neighbours
-        of one class favour no direction, and the mean variance within classes is 1.
-        The trace constraint then holds in those coordinates. "auto" whitens, with wild
-        cells clipped first: see :ref:`api-robust`. False takes X as it is.
+        Whether to whiten X first. In the new coordinates, differences between
+        neighbours of the same class are equally large in all directions, the mean
+        variance within classes is 1, and the trace constraint applies. "auto" clips
+        outliers (see :ref:`api-robust`), then whitens. False uses X unchanged.
     init : {"auto", "random"} or array-like of shape (p, d), default="auto"
-        The first start. "auto" is the identity or, for fewer components, the
-        directions that best spread the class means. "random" is Gaussian. An array
-        is read like ``components_``, and rescaled to meet the constraint.
+        The first starting point. "auto" is the identity or, for fewer components, the
+        directions that best separate the class means. "random" is a Gaussian matrix. An
+        array is interpreted like ``components_``, and rescaled to meet the constraint.
     solver : {"auto", "lbfgs", "lowrank", "minibatch", "descent"}, default="auto"
         - "lbfgs": L-BFGS on the exact objective. Time is cubic in n.
-        - "lowrank": L-BFGS on a Nyström approximation of K, which is close for a
-          few components. It warns if it was not. Time and memory are linear in n.
+        - "lowrank": L-BFGS on a Nyström approximation of K, which is accurate for a few
+          components, and warns otherwise. Time and memory are linear in n.
         - "minibatch": L-BFGS on the mean of the exact objective over a fixed random
           split into batches of up to 256 rows. Time and memory are linear in n.
         - "descent": the authors' gradient descent on the exact objective, computed
           to about five digits, for ``max_iter`` steps of ``step_size``.
-        - "auto": "lbfgs" up to 1,024 rows, then "lowrank" if K proves to be of low
-          rank, and "minibatch" if not.
+        - "auto": "lbfgs" up to 1,024 rows, then "lowrank" if K has low rank, and
+          "minibatch" otherwise.
     n_init : int, default=1
-        The number of starts. All but the first are random, and the lowest loss wins.
-        The two large-scale solvers compare them on batches of 2,048 rows in all.
+        The number of starting points. All but the first are random. The one with the
+        lowest loss is kept; "lowrank" and "minibatch" compare them on 2,048 rows.
     max_iter : int, default=None
-        The most iterations from one start. None means 500, or 150 for "descent".
+        The limit on iterations from each start. None means 500, or 150 for "descent".
     tol : float, default=1e-5
-        L-BFGS stops when an iteration gains less than this many bits (or this share
-        of a loss above 1 bit). If ``max_iter`` comes first, it raises a
-        ``ConvergenceWarning``. "descent" ignores it.
+        L-BFGS stops when an iteration lowers the loss, in bits, by less than
+        ``tol * max(loss, 1)``. Reaching ``max_iter`` first gives a
+        ``ConvergenceWarning``. "descent" ignores ``tol``.
     step_size : float or (float, float), default=(0.5, 0.05)
-        For "descent": a constant step, or the first and last of a linear schedule.
-        It multiplies eq. (18) of the paper as printed, in nats.
+        For "descent": a constant step, or the first and last steps of a linear
+        schedule. The step multiplies the gradient in the paper's eq. (18), in nats.
     n_jobs : int, default=None
-        Workers for the chunks of "lowrank" and "minibatch", as in joblib.
+        The number of parallel workers for "lowrank" and "minibatch", as in joblib.
     random_state : int, Generator or RandomState, default=None
         Seeds the random starts and the sampling of rows. The defaults use no
         randomness up to 1,024 rows.
@@ -90,13 +89,13 @@ class CEML(LinearMetricLearner):
     Attributes
     ----------
     components_ : ndarray of shape (p, d)
-        The map, in the units of X, with any whitening folded in.
+        The map, in the units of X, including any whitening.
     sigma_ : float
         The bandwidth used.
     solver_ : str
         The solver used.
     n_iter_ : int
-        The iterations that the winning start took on all the rows.
+        The number of iterations on the full data, for the best start.
     loss_curve_ : ndarray of shape (iterations + 1,)
         The solver's objective in bits, before those iterations and after each.
     n_features_in_ : int
@@ -107,10 +106,10 @@ class CEML(LinearMetricLearner):
     Notes
     -----
     The problem is not convex, so a start may end in a local minimum; with few
-    components, raise ``n_init``. Sparse X stays sparse: only the new coordinates of a
-    sample of its rows are held dense. With more features than rows, the map is sought
-    in the span of the rows. When both exceed 1,024, whitening keeps only the class
-    means and 256 leading directions.
+    components, raise ``n_init``. Sparse X stays sparse: only the transformed values of
+    some rows are stored as a dense array. With more features than rows, the map is
+    restricted to the span of the rows. When both exceed 1,024, whitening keeps only the
+    class means and 256 leading directions.
 
     References
     ----------
@@ -181,7 +180,7 @@ class CEML(LinearMetricLearner):
 
         in_order = n <= MAX_EXACT_ROWS and solver not in ("lowrank", "minibatch")
         order = np.arange(n) if in_order else shuffle_in_runs(classes, rng)
-        # The loss is bounded, so milder outliers than these do no harm.
+        # The loss is bounded, so only extreme outliers need to be clipped.
         X = winsorized(X, jump=WILD) if self.whiten else X
         parts = feature_space(X, classes, rescale=bool(self.whiten), rng=rng)
         space = Space(*parts, classes, order)
@@ -202,7 +201,7 @@ class CEML(LinearMetricLearner):
         if not starts[0].any():
             raise ValueError(
                 "init maps every row of X to the same point, where the gradient "
-                "vanishes; give it weight on features that vary."
+                "vanishes; give nonzero weights to features that vary."
             )
         starts = [on_sphere(A) for A in starts]
 

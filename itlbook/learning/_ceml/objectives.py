@@ -22,7 +22,7 @@ _RESIDUAL = 1e-4  # the share of a candidate's kernel value that may go unexplai
 _RIDGE = 1e-6  # added to the diagonal of the landmarks' matrix
 _FLOOR = 1e-9  # eigenvalues of the approximate K, at trace n, that count as zero
 _CHUNK_ENTRIES = 2**18  # of the kernel to the landmarks, which fit in the cache
-_MOST_TASKS = 32  # for the moments, each of which returns a square of the rank
+_MOST_TASKS = 32  # for the moments; each task returns a rank x rank matrix
 
 
 def class_blocks(classes: Indices) -> list[slice]:
@@ -60,8 +60,8 @@ def exact(
     np.fill_diagonal(K, 1)
     blocks = class_blocks(classes)
     values, vectors = _eigenpairs(K, floor)
-    # The diagonal of P cancels, so a constant may be taken from all the slopes.
-    # Taking that of the null space spares its eigenvectors.
+    # The diagonal of P cancels, so a constant may be subtracted from all the slopes. If
+    # that is the slope of the null space, its eigenvectors are not needed.
     marginal, (rates,), null_slope = _entropy_and_slopes([values], alpha, floor)
     P = (vectors * (null_slope - rates)) @ vectors.T
 
@@ -75,7 +75,7 @@ def exact(
 
 
 def _eigenpairs(K: Array, floor: float) -> tuple[Array, Array]:
-    """Eigenvalues and vectors of K, less those of its numerical null space."""
+    """Eigenvalues and vectors of K, without those of its numerical null space."""
     root = low_rank_root(K, floor, (4 * len(K) - 1) // 5) if len(K) > 32 else None
     if root is not None:
         values, vectors = np.linalg.eigh(second_moment(root))

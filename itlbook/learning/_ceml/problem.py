@@ -37,7 +37,7 @@ class Problem:
     tick: Tick
 
     def objective(self, solver: str, count: int, start: Array) -> Objective:
-        """The loss and its gradient in A, as `solver` sees them on `count` rows.
+        """The loss and its gradient in A, as `solver` computes them on `count` rows.
 
         Landmarks are chosen at `start` and kept, so that the loss is smooth.
         """
@@ -101,7 +101,7 @@ class Problem:
 
             limits = {"maxiter": max_iter, "ftol": tol, "gtol": 1e-9}
             B, losses, converged = lbfgs(in_free, start, self.tick, **limits)
-            # If the first iteration finds nothing to gain, it still counts.
+            # Count one iteration even if the start was already optimal.
             losses = losses if losses[1:] else 2 * losses
             return Solution(on_sphere(B), losses, converged)
 
@@ -153,20 +153,20 @@ class Problem:
         return rank <= most and objectives.missed_trace(Y) < _MAX_MISSED_TRACE / 2
 
     def warn_if_unreliable(self, A: Array, solver: str) -> None:
-        """Say so if the kernel at A is too narrow to learn from or to approximate."""
+        """Warn if the kernel at A is too narrow to learn from or to approximate."""
         missed = objectives.missed_trace(self._points(A)) if solver == "lowrank" else 0
         if neighbour_distances(self._points(A, _BATCH_ROWS), 1).min() > 4:
             warn(
-                f"sigma={self.sigma:.3g} is so narrow that every projected sample "
-                "resembles only itself, which hides the classes from CEML. Widen it, "
-                "scale X, or use sigma='auto'.",
+                f"sigma={self.sigma:.3g} is so narrow that every projected sample is "
+                "similar only to itself, so CEML cannot learn the classes. Increase "
+                "sigma, rescale X, or use sigma='auto'.",
                 SaturationWarning,
             )
         elif missed > _MAX_MISSED_TRACE:
             warn(
                 f"solver='lowrank' left out {missed:.0%} of the Gram matrix's trace, "
-                "so its result is rough. Use solver='minibatch', fewer components or a "
-                "wider sigma."
+                "so its result is inaccurate. Use solver='minibatch', fewer components "
+                "or a larger sigma."
             )
 
 

@@ -16,8 +16,8 @@ _MAX_DECOMPOSED = 1024  # rows or columns; a larger table is not decomposed in f
 _LEADING_AXES = 256  # that are kept of such a table
 _SCATTER_ROWS = 8192  # from which the whitening and the start are read
 _RUN_LENGTH = 8  # rows of one class that stay together in the random order
-_CLASSMATES = 5  # the nearest of each row, whose steps the whitening evens out
-_WHOLE_CLASS_SHARE = 0.1  # the weight of the within-class covariance beside those
+_CLASSMATES = 5  # the nearest neighbours of the same class that whitening uses
+_WHOLE_CLASS_SHARE = 0.1  # the weight of the within-class covariance in whitening
 _BANDWIDTH_FACTOR = 1.25  # chosen on eight of the accuracy benchmark's data sets
 _TIED = 1e-9  # distances that differ by less, relatively, differ by round-off
 _COPIES = 1e-6  # rows that are closer, relative to the data's spread, are one row
@@ -27,8 +27,8 @@ _COPIES = 1e-6  # rows that are closer, relative to the data's spread, are one r
 class Space:
     """Coordinates ``table @ basis``, where `table` is ``X @ lift`` up to a shift.
 
-    They are never multiplied out for all rows, so a sparse table stays sparse. Samples
-    of the rows are taken from the front of `order`.
+    The product is never formed for all rows, so a sparse table stays sparse. Samples of
+    the rows are taken from the front of `order`.
     """
 
     table: Table
@@ -38,7 +38,7 @@ class Space:
     order: Indices
 
     def sample(self, stop: int = _SCATTER_ROWS, start: int = 0) -> Indices:
-        """A stretch of `order`, sorted by class."""
+        """A slice of `order`, sorted by class."""
         rows = self.order[start:stop]
         return rows[np.argsort(self.classes[rows], kind="stable")]
 
@@ -52,7 +52,7 @@ class Space:
         return np.linalg.lstsq(Z - Z.mean(axis=0), Y - Y.mean(axis=0), rcond=1e-10)[0]
 
     def whiten(self) -> None:
-        """Make the steps between neighbours of one class favour no direction.
+        """Make the differences between neighbours of the same class isotropic.
 
         The new unit is the root mean variance within classes.
         """
@@ -77,9 +77,9 @@ class Space:
         self.basis = self.basis @ (W / np.sqrt(np.mean((Z @ W) ** 2)))
 
     def bandwidth(self, p: int) -> float:
-        """A width that reaches from a typical row to its nearest 2%, and at least five.
+        """A multiple of the distance from a typical row to its nearest 2% (at least 5).
 
-        Under the trace constraint, p components see p/r of the r squared coordinates.
+        Under the trace constraint, p of r components keep p/r of a squared distance.
         """
         Z = self.table[self.sample(_MAX_DECOMPOSED)] @ self.basis
         reach = neighbour_distances(Z, max(5, Z.shape[0] // 50))
@@ -108,8 +108,8 @@ def feature_space(
 ) -> tuple[Table, Table, Table]:
     """The table, lift and basis for all features, or for the rows' span if smaller.
 
-    With `rescale`, the columns are freed of their units first, and a table that is
-    large both ways is cut down to its leading directions.
+    With `rescale`, the columns are standardised first, and a table with many rows and
+    many columns is reduced to its leading directions.
     """
     n, d = X.shape
     low, high = (dense(extreme(axis=0)).ravel() for extreme in (X.min, X.max))
@@ -122,8 +122,8 @@ def feature_space(
         )
     if not rescale and not 1e-100 < size.max() < 1e100:
         raise ValueError(
-            f"X has values of size {size.max():.0e}, whose squares are out of range; "
-            "rescale X, or use whiten=True."
+            f"X has values of size {size.max():.0e}, whose squares overflow or "
+            "underflow; rescale X, or use whiten=True."
         )
     columns = np.flatnonzero(varies) if rescale or d >= n else np.arange(d)
     table = X[:, columns]
@@ -217,9 +217,9 @@ def _kth_smallest(table: Array, k: int) -> Array:
 
 
 def shuffle_in_runs(classes: Indices, rng: np.random.Generator) -> Indices:
-    """A random order of rows in which a few classmates stay side by side.
+    """A random order of rows in which a few rows of one class stay together.
 
-    Any stretch of it then holds pairs of one class, however many classes there are.
+    Any slice of it then holds pairs of one class, however many classes there are.
     """
     rows = rng.permutation(len(classes))
     rows = rows[np.argsort(classes[rows], kind="stable")]

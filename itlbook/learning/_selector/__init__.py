@@ -35,48 +35,50 @@ _USE_FRAME = "For a table with text or categories, pass a pandas or polars frame
 class EntropySelector(SelectorMixin, Estimator):
     r"""Select the columns that jointly carry most information about a target.
 
-    A set of features is the Hadamard product K of their Gaussian Gram matrices, the
-    target is the label kernel L, and the set is worth
+    A set of features is represented by the Hadamard product K of their Gaussian Gram
+    matrices, and the target by the label kernel L. The score of the set is
 
     .. math:: I_\alpha(K; L) - \operatorname{mean}_\pi I_\alpha(K; L_\pi),
 
     where :math:`\pi` permutes the labels. The second term removes what any features
-    would score by chance. Each step adds the feature, or the pair of features, that
-    gains most per feature. Pairs find what no single feature shows, such as an XOR.
+    would score by chance. Each step of the forward selection adds the feature, or pair
+    of features, with the largest gain per feature. Pairs detect interactions, such as
+    an XOR, that no single feature shows.
 
-    A feature is a whole column of a frame as ``read_csv`` gives it: numbers, dates,
-    categories or text, with or without gaps.
+    X may be a data frame straight from ``read_csv``. Each column is one feature, and
+    may hold numbers, dates, categories or text, with missing values.
 
     Parameters
     ----------
     n_features_to_select : int, optional
         By default half of the features, and at most 10.
     target : {"auto", "classes", "real"}, default="auto"
-        A real-valued target is cut at its quartiles into four classes, after any value
-        that over a quarter of the rows share has been given its own. So is either tail,
-        if some feature sets it apart. ``"auto"`` takes numbers as real if they have
-        fractions, or take more than 10 and more than :math:`2\sqrt{n}` distinct
-        values; a categorical type always means classes, and text is read as in X.
-        Several outputs are joined while their classes average ten rows, and the
-        information about each such group is averaged.
+        A real-valued target is cut at its quartiles into four classes. Before that, a
+        value shared by over a quarter of the rows gets its own class. The lowest or
+        highest values also get their own class if some feature separates them from the
+        rest. ``"auto"`` treats numbers as real if some are not integers, or if they
+        take more than 10 and more than :math:`2\sqrt{n}` distinct values. A categorical
+        dtype always means classes, and text is parsed as in X. Several outputs are
+        combined into one target, as long as its classes have ten rows on average. If
+        that gives several targets, their scores are averaged.
     alpha : float, default=1.0
-        The order of the entropy. Only at 1 is information never negative.
+        The order of the entropy. At orders other than 1, information can be negative.
     sigma : float, default=1.0
-        The bandwidth for the first two features, in standard deviations of their
-        ranks; "auto" and None mean 1. For the k-th it is widened by
+        The bandwidth for the first two features, in standard deviations of their ranks;
+        "auto" and None mean 1. For the k-th feature it is multiplied by
         :math:`\sqrt{k/2}`, so that the kernel does not saturate.
     n_permutations : int, default=3
-        Permutations in the mean. All candidates share them, so a few are enough.
+        The number of permutations. All candidates share them, so a few are enough.
     search : {"auto", "full", "screened"}, default="auto"
         ``"screened"`` scores at each step the three features or pairs that a
         least-squares fit rates highest. ``"full"`` scores every feature, which is far
-        slower on a large table. ``"auto"`` is full only for a table of numbers or
-        two-valued labels with under 100 rows and 200 columns. There it finds more
-        pairs.
+        slower on a large table. ``"auto"`` uses the full search only with under 100
+        rows, under 200 columns and no column of three or more categories. On such
+        tables the full search finds more pairs.
     n_jobs : int, optional
-        Candidates scored at once, through joblib. The result does not depend on it.
+        The number of parallel workers, as in joblib. It does not change the result.
     random_state : int, Generator, RandomState or None, default=0
-        Draws the permutations and the blocks.
+        Seeds the permutations, and the blocks described in the notes.
     progress : bool, default=False
         Show a progress bar on standard error.
 
@@ -87,32 +89,33 @@ class EntropySelector(SelectorMixin, Estimator):
     selected_names_ : list
         Their names, in that order: ``"x0"``, ``"x1"`` and so on for an array.
     gains_ : ndarray of shape (n_features_to_select,)
-        The bits that each added; a pair's gain is shared equally. Each feature also
-        blurs those before it, so an idle one has a gain near or below zero, but so may
-        a useful one that is much weaker than they are.
+        The increase in the score from each feature, in bits; a pair's gain is shared
+        equally. A new feature also dilutes the earlier ones, so an irrelevant feature
+        has a gain near or below zero. So may a useful feature that is much weaker than
+        the earlier ones.
     search_ : str
         ``"full"`` or ``"screened"``: the search that was run.
     target_ : str
-        ``"classes"`` or ``"real"``: how ``y`` was read.
+        ``"classes"`` or ``"real"``: how ``y`` was interpreted.
     n_features_in_, feature_names_in_
         As elsewhere in scikit-learn.
 
     Notes
     -----
-    Quantities are replaced by their ranks, so units, outliers and increasing
-    transformations change nothing, and a gap is a value apart from all the ranks.
-    Labels become points that are equally far apart (nearly so, beyond 32 labels), so
-    their coding changes nothing. A candidate then enters through its residual from a
-    linear fit on the chosen features, so a copy of one of them gains nothing. Copies,
-    constants and labels that never repeat come last.
+    Numbers are replaced by their ranks, so units, outliers and increasing
+    transformations have no effect. A missing value counts as a separate value.
+    Categories become points that are equally far apart (approximately, with over 32
+    categories), so their coding has no effect. Each candidate is regressed linearly on
+    the chosen features, and only its residual is scored, so a copy of a chosen feature
+    gains nothing. Copies, constants and columns of unique identifiers are chosen last.
 
-    The order of a frame's columns changes nothing. That of an array's breaks ties.
+    Column order does not matter in a data frame. In an array, it breaks ties.
 
     Every row is used, but a class of more than 100 rows is cut at random into blocks
-    that act as classes of their own. Time and memory are therefore linear in n. Either
-    search screens all the pairs by a cheap interaction statistic; the full one then
-    scores the best eight. An interaction of three or more features, with no effect of
-    any one or two, is not looked for.
+    that act as classes of their own. Time and memory are therefore linear in n. Both
+    searches rank all pairs by a cheap interaction statistic, and the full search then
+    scores the best eight. The search does not look for interactions of three or more
+    features in which no single feature or pair has an effect.
 
     The criterion is that of Sanchez Giraldo and Principe (2013), "Information
     theoretic learning with infinitely divisible kernels".
@@ -126,14 +129,14 @@ class EntropySelector(SelectorMixin, Estimator):
     >>> itl.EntropySelector(2).fit(X, y).get_support(indices=True).tolist()
     [4, 17]
 
-    With pandas, which is installed separately, it names the columns of a frame.
+    Given a data frame, the selector reports column names. This example needs pandas.
 
     >>> import itlbook as itl
     >>> import numpy as np
     >>> import pandas as pd
     >>> X = np.random.default_rng(0).normal(size=(200, 22))
     >>> frame = pd.DataFrame({"id": [f"no. {k}" for k in range(200)], "a": X[:, 0]})
-    >>> frame["size"] = pd.cut(X[:, 1], [-1, 0, 9], labels=["S", "L"])  # with gaps
+    >>> frame["size"] = pd.cut(X[:, 1], [-1, 0, 9], labels=["S", "L"])  # some missing
     >>> itl.EntropySelector(3).fit(frame, X[:, 1] + X[:, 0] / 2).selected_names_
     ['size', 'a', 'id']
     """
@@ -164,8 +167,8 @@ class EntropySelector(SelectorMixin, Estimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Choose columns of ``X``, (n, d), for labels or values ``y``.
 
-        ``X`` is a frame of any columns, or an array of numbers. Either may have gaps.
-        Ranking makes a dense copy of a sparse ``X``.
+        ``X`` is a data frame with columns of any type, or an array of numbers. Both may
+        have missing values. A sparse ``X`` is copied to a dense array.
         """
         options.check_choice(self.search, "search", ("auto", "full", "screened"))
         options.check_choice(self.target, "target", ("auto", "classes", "real"))
@@ -178,7 +181,7 @@ class EntropySelector(SelectorMixin, Estimator):
         outputs = self._read_target(X, y, n)
         k = self._check_size("n_features_to_select", min(max(1, d // 2), 10))
 
-        # The order breaks ties, so a frame's columns are taken in that of their names.
+        # The order breaks ties, so a data frame's columns are sorted by name.
         names = column_labels(X) or [""] * d
         order = sorted(range(d), key=lambda j: str(names[j]))
         fields = [fields[j] for j in order]
@@ -219,8 +222,8 @@ class EntropySelector(SelectorMixin, Estimator):
     def transform(self, X: Any) -> Any:
         """The chosen columns of ``X``, in their order in ``X``.
 
-        They are an array, unless the fitted frame had text, dates or categories. Then
-        they are a frame like ``X``, with their types and gaps.
+        The result is an array, unless the fitted data frame had text, dates or
+        categories. Then it is a data frame with the types and missing values of ``X``.
         """
         check_is_fitted(self, "selected_")
         X, kept = plain(X), self.get_support(indices=True)
@@ -239,7 +242,7 @@ class EntropySelector(SelectorMixin, Estimator):
             self._match_columns(X, reset=True)
         else:
             X = self._read_numbers(_masked_as_nan(X), _USE_FRAME, reset=True)
-        remedy = "First keep the commoner columns, as with SelectKBest(chi2)."
+        remedy = "Keep fewer columns first, for example with SelectKBest(chi2)."
         columns = table_columns(as_dense(X, remedy), "X")
         self._keeps_types = not all(map(_holds_numbers, columns))
         return [read_field(column, "X") for column in columns]

@@ -21,7 +21,7 @@ _JOINED_ROWS = 10  # the least mean size of the classes of outputs that are join
 
 
 def coordinates(field: Field) -> Array:
-    """Ranks for quantities, and the corners of a simplex for labels and gaps."""
+    """Ranks for numbers, and corners of a simplex for labels and missing values."""
     if field.numbers is None or field.is_labels:
         return corners(field.codes)
     known = ~np.isnan(field.numbers)
@@ -82,9 +82,9 @@ def real_values(column: Column, target: str) -> Array | None:
 
 
 def slices(values: Array, columns: list[Array]) -> Indices:
-    """Real values cut into classes: at the quartiles, and where a feature marks a tail.
+    """Real values cut into classes at the quartiles, and at any tail from `_tail`.
 
-    A value that would fill a quarter by itself, as zero often does, is a class apart.
+    A value shared by over a quarter of the rows, as zero often is, gets its own class.
     """
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     rest, codes = 4 * counts[places] <= len(values), places + 4
@@ -93,16 +93,16 @@ def slices(values: Array, columns: list[Array]) -> Indices:
 
 
 def _tail(values: Array, columns: list[Array]) -> Indices:
-    """1 for the lowest values, if some feature sets them apart from all the others.
+    """1 for the lowest values, if some feature separates them from all the others.
 
-    Each coordinate names the cut with the largest sum of squares between its two sides,
-    as in a CUSUM test. A trend's cut is near the median; a rare cause's is in the outer
-    eighth. Fixed cuts there would cost every other feature some power.
+    For each coordinate, find the cut with the largest between-group sum of squares, as
+    in a CUSUM test. A trend puts that cut near the median, and a rare cause in the
+    outer eighth. Always cutting there would lower the power to find other features.
     """
     n, order = len(values), np.argsort(values)
     sizes = np.flatnonzero(np.diff(values[order])) + 1
     weights = n / (sizes * (n - sizes))
-    # What the best cut of the best coordinate seldom reaches by chance.
+    # A threshold that the best cut of the best coordinate seldom reaches by chance.
     best, size = 2 * np.log(1000 * sum(map(len, columns), 1)), 0
     for Z in columns if len(sizes) else []:
         # Clipped, so that one or two rows with a rare value are never enough.

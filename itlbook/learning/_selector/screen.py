@@ -5,7 +5,7 @@ for that. A least-squares fit of the class indicators is cheap, and since it use
 the rows at once, it also sees effects that are too faint for one block.
 
 Regressors are the rows of an array, in float32. A rating is the sum of squares that a
-candidate would explain, less what the best of many irrelevant ones would by chance.
+candidate would explain, minus what the best of many irrelevant ones explains by chance.
 """
 
 from typing import TypeAlias
@@ -96,7 +96,7 @@ class Screen:
             if len(new) == 1 or (new and allow_pair):
                 products = points[i][:, None] * points[j]
                 whole = np.vstack([*products, *(self.regressors[k] for k in new)])
-                # Without the radii and main effects, there is less to allow for chance.
+                # With fewer regressors, the allowance for chance is smaller.
                 bare = np.vstack([*products[:-1, :-1]])
                 rating = max(self._rate(V, len(points) ** 2) for V in (whole, bare))
                 if len(new) == 2 or rating > max(0, ratings[new]):

@@ -16,11 +16,11 @@ _ENTRY_FLOPS = 2500.0  # to score a candidate, for each entry of the blocks
 
 
 class Criterion:
-    """I(K; L) less its mean under permutation of the labels L, in bits.
+    """I(K; L) minus its mean under permutation of the labels L, in bits.
 
     K is the Gaussian Gram matrix of the features added so far. The marginal entropies
-    cancel, which leaves S(K∘L) for permuted labels less that for the true ones. K∘L
-    is block diagonal, so only the squared distances within those blocks are kept.
+    cancel, which leaves S(K∘L) for permuted labels minus that for the true ones. K∘L is
+    block diagonal, so only the squared distances within those blocks are kept.
     """
 
     def __init__(
