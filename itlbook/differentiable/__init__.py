@@ -1,7 +1,7 @@
 """The measures on PyTorch and JAX arrays, with gradients.
 
-The arguments and the bits are those of the NumPy functions. Results stay in the
-input's framework and on its device, and leading axes are batches.
+The arguments and values are the same as for the NumPy functions. Results keep the
+input's framework and device. Leading axes are batch axes.
 """
 
 from itlbook.differentiable._kernels import gram

@@ -38,14 +38,14 @@ def shared_framework(named: dict[str, Tensor]) -> Any:
     found = {name: framework_of(x, name) for name, x in named.items()}
     if len({framework.NAME for framework in found.values()}) > 1:
         listed = ", ".join(f"{name} is from {f.NAME}" for name, f in found.items())
-        raise TypeError(f"Gradients cannot cross frameworks, but {listed}. Use one.")
+        raise TypeError(f"The arrays must come from one framework, but {listed}.")
     for name, framework in found.items():
         framework.check_dense(named[name], name)
     return framework
 
 
 def as_real(x: Any, name: str) -> Tensor:
-    """Floats of at least single precision; long integers get all the digits at hand."""
+    """Floats of at least single precision; long integers become float64 if possible."""
     framework = shared_framework({name: x})
     xp = framework.xp
     if x.dtype in (xp.float32, xp.float64):

@@ -1,4 +1,4 @@
-"""Symmetric matrices with the nonzero spectrum of a weighted Gram, and less work."""
+"""Smaller symmetric matrices with the same nonzero eigenvalues as a weighted Gram."""
 
 from dataclasses import replace
 
@@ -47,7 +47,7 @@ def _smaller_side(G: Gram, roots: Tensor | None) -> Tensor:
 def _class_tables(G: Gram) -> list[np.ndarray]:
     """Tables of rows, a class to a line and padded with -1, if the labels can be read.
 
-    Classes of like size share a table, and so one call of the solver.
+    Classes of similar size share a table, and so one call of the solver.
     """
     columns, tables = [], []
     for y in G.labels:

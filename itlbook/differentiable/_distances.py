@@ -1,4 +1,4 @@
-"""Distances between rows that keep their digits in float32, and their median."""
+"""Distances between rows that stay accurate in float32, and their median."""
 
 import math
 
@@ -19,9 +19,9 @@ def is_moderate(points: Tensor) -> bool:
 
 
 def centred(X: Tensor) -> Tensor:
-    """The same distances, from the row nearest the mean.
+    """X minus the row that is nearest to the mean, which changes no distance.
 
-    One wild row would drag the mean itself away from all the others.
+    One outlier would move the mean itself far from all the other rows.
     """
     framework = framework_of(X)
     xp, fixed = framework.xp, framework.stop(X)
@@ -38,9 +38,9 @@ def log_gaussian(X: Tensor, exact_ties: bool = True) -> Tensor:
     xp = framework.xp
     if X.dtype == xp.float64 or not framework.has_double(X):
         return _on_a_grid(X)
-    # Slightly short norms take the entries that are only round-off above 0.
+    # Slightly shrunk norms make the entries that are only round-off positive.
     log = xp.astype(_expansion(xp.astype(X, xp.float64), 1 - 32 * DOUBLE), X.dtype)
-    # That is taken off as a constant, which leaves every derivative as it is.
+    # The positive part is subtracted as a constant, which changes no derivative.
     return log - framework.stop(log).clip(min=0) if exact_ties else log
 
 
@@ -54,7 +54,7 @@ def _expansion(X: Tensor, shrink: float = 1.0) -> Tensor:
 
 
 def _on_a_grid(X: Tensor) -> Tensor:
-    """`log_gaussian` where no wider type is at hand.
+    """`log_gaussian` when no more precise type is available.
 
     Each row is split into a point c of a grid, coarse enough for the expansion to be
     exact, and a small rest. Then |Δx|² = |Δc|² + Δ(x - c)·Δ(x + c), and only the small

@@ -1,4 +1,4 @@
-"""From a weighted Gram to bits, with a gradient that needs no eigenvector's own.
+"""The entropy of a weighted Gram, differentiated without eigenvectors' derivatives.
 
 For A = V diag(λ) Vᵀ, the gradient of a function of λ is V diag(its slopes) Vᵀ, which
 stays finite where eigenvalues tie (Lewis, 1996, Derivatives of spectral functions).
@@ -122,7 +122,7 @@ def _bits_and_slopes(values: Any, alpha: float, noise: float, xp: Any) -> list[A
     floor = noise * xp.amax(p, axis=-1, keepdims=True)
     p = p * (p > floor)
     p = p / p.sum(axis=-1, keepdims=True)
-    # The slope at 0 is infinite. From order 1 up, that at the floor stands for it.
+    # The slope at 0 is infinite. From order 1 up, the slope at the floor replaces it.
     lifted = p + (p == 0) * (floor + (floor == 0))
     if alpha == 1:
         bits = 0.0 - (p * (logs := xp.log2(lifted))).sum(axis=-1)

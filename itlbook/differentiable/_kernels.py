@@ -41,14 +41,15 @@ def gram(X: Any, kernel: str = "gaussian", *, mask: Any = None, **params: Any) -
     kernel : str, default="gaussian"
         ``"gaussian"``, ``"laplacian"``, ``"linear"``, ``"cosine"``, ``"label"`` or
         ``"hellinger"``, as :func:`itlbook.gram` defines them. Under ``"cosine"`` and
-        ``"hellinger"``, rows of zeros are alike, and orthogonal to all other rows.
+        ``"hellinger"``, rows of zeros have similarity 1 to each other, and are
+        orthogonal to all other rows.
     mask : array of shape (..., n), optional
         True or 1 for a real row, and False or 0 for padding. Padding may hold anything,
         even NaN: it is left out of every measure, and its gradient is zero.
     **params
         ``sigma``, or ``t`` for ``"hellinger"``: a number, or an array, which may be
-        learned. ``sigma`` of shape (..., d) is one for each column, and either of
-        shape (..., 1) is one for each matrix.
+        learned. Shape (..., 1) gives one value for each matrix. For ``sigma``, shape
+        (..., d) gives one value for each column.
 
     Returns
     -------
@@ -59,8 +60,8 @@ def gram(X: Any, kernel: str = "gaussian", *, mask: Any = None, **params: Any) -
     Notes
     -----
     ``sigma`` defaults to each matrix's median distance, and the gradient passes through
-    that median, so a loss cannot gain by shrinking or stretching the data. A given
-    ``sigma`` is quicker, and makes scale matter.
+    that median, so a loss cannot gain by shrinking or stretching the data. A fixed
+    ``sigma`` is faster, and makes the loss depend on the scale of the data.
 
     Examples
     --------
@@ -110,7 +111,7 @@ def as_samples(X: Any, name: str, kernel: str) -> Tensor:
 
 
 def _read_mask(mask: Any, rows: Tensor) -> Tensor:
-    """Booleans. Other values are refused, or under a trace they leave no row."""
+    """A boolean mask. Other values raise an error or, if traced, mask all rows."""
     mask = as_option(mask, "mask", rows)
     sample_shape({"X, less its columns,": rows.shape[:-1], "mask": mask.shape})
     xp, kept = framework_of(rows).xp, mask == 1
@@ -124,7 +125,7 @@ def _read_mask(mask: Any, rows: Tensor) -> Tensor:
 
 
 def _labels(y: Tensor, mask: Tensor | None) -> Gram:
-    """A missing label leaves no row, so that every measure is NaN."""
+    """A missing label masks all rows, so that every measure is NaN."""
     xp = framework_of(y).xp
     if xp.isdtype(y.dtype, "real floating"):
         known = xp.broadcast_to(xp.isfinite(y).all(axis=-1, keepdims=True), y.shape)
@@ -143,7 +144,7 @@ def _width(value: Any, name: str, X: Tensor, columns: int) -> Any:
             each = f", or one for each of the {columns} columns" if columns > 1 else ""
             raise ValueError(
                 f"{name} must hold one number{each}, on its last axis; got shape "
-                f"{tuple(width.shape)}. For one to a matrix, pass {name}[..., None]."
+                f"{tuple(width.shape)}. For one per matrix, pass {name}[..., None]."
             )
         batch_shape({"X": X.shape[:-2], name: width.shape[:-1]})
         width = width[..., None, :]

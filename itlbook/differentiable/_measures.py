@@ -26,7 +26,7 @@ def entropy(A: Any, *, alpha: Any = 1.0, sample_weight: Any = None) -> Tensor:
         The order, in [0, inf]. It is a constant: under ``jax.jit``, a static argument.
         Order 2 is the quickest, since it needs no eigenvalues.
     sample_weight : array of shape (..., n), optional
-        Nonnegative weights. The positive ones may be learned.
+        Nonnegative weights. The positive ones have gradients, and may be learned.
 
     Returns
     -------
@@ -200,16 +200,16 @@ def divergence(
 ) -> Tensor:
     """The Jensen-Rényi divergence between two samples, in bits, with gradients.
 
-    It is the information between a row of their pool and the sample that it came
-    from, the two weighing a half each whatever their sizes. At order 1 it lies between
-    0 and 1; at other orders it need not.
+    It is the mutual information between a row of the pooled data and the sample, X or
+    Y, that it came from. Each sample has weight 1/2, whatever its size. At order 1 the
+    divergence lies between 0 and 1; at other orders it may not.
 
     Parameters
     ----------
     X, Y : Tensor or jax.Array of shapes (..., n, d) and (..., m, d)
         One row per sample. For ``"label"``, classes of shapes (..., n) and (..., m).
     kernel, **params
-        As in :func:`gram`. The default ``sigma`` is the median distance in the pool.
+        As in :func:`gram`. The default ``sigma`` is the pooled median distance.
     alpha
         As in :func:`entropy`.
 

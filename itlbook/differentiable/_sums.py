@@ -30,7 +30,7 @@ def signed_sum(
     alpha: Any,
     sample_weight: Any,
 ) -> Tensor:
-    """The entropies of the `added` groups of variables, less those of the `taken`."""
+    """The entropies of the `added` groups of variables, minus those of the `taken`."""
     orders, several = _read_orders(alpha)
     grams = {name: as_gram(A, name) for name, A in named.items()}
     shape = check_same_samples(grams)
@@ -89,7 +89,7 @@ def _weights(
 
 
 def _is_saturated(bits: Tensor, n: Any) -> bool:
-    """As in NumPy: whether 16 rows or more count as nearly so many distinct ones."""
+    """As in NumPy: whether n ≥ 16 and the effective number of points is nearly n."""
     framework = framework_of(bits)
     if (known := framework.to_numpy(framework.stop(bits))) is None:
         return False
@@ -113,9 +113,9 @@ def _joinable(G: Gram, name: str) -> Gram:
     varies = high - low > _DIAGONAL_SLACK * high
     if is_known(varies):
         raise ValueError(
-            f"{name} must have a constant diagonal to be joined with another "
-            "variable. Use the 'cosine' kernel for 'linear', or divide each entry by "
-            "the square roots of its two diagonal entries."
+            f"{name} must have a constant diagonal to be joined with another variable. "
+            "Use the 'cosine' kernel instead of 'linear', or divide each entry by the "
+            "square roots of its two diagonal entries."
         )
     if G.features is None:
         return replace(G, entries=nan_unless(~varies[..., None], G.entries))

@@ -97,7 +97,7 @@ def eigh(A: Tensor, vectors: bool) -> tuple[Tensor, Tensor | None]:
     if not vectors:
         return torch.linalg.eigvalsh(A.mT, UPLO="U"), None
     # Of the four layouts this is the quickest. Columns that lie a power of two apart
-    # evict each other from the cache, so such a side gets some eigenvalues of 0.
+    # evict each other from the cache, so such a matrix is padded with zeros.
     if _is_plain(A) and A.is_cpu and (n := A.shape[-1]) % 256 == 0:
         A = torch.nn.functional.pad(A, (0, 4, 0, 4))
         values, V = torch.linalg.eigh(A.mT, UPLO="U")
@@ -133,7 +133,7 @@ class _Function(torch.autograd.Function):
 
 
 class _Final(_Function):
-    """A slope that depends on x, in a way that must not be taken for zero."""
+    """A slope that raises an error if differentiated in x, instead of giving zero."""
 
     @staticmethod
     def forward(slope: Tensor, x: Tensor) -> Tensor:
