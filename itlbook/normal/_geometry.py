@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from itlbook._core.memory import require_memory
 from itlbook._core.types import Array
 from itlbook.normal._points import check_pair
 from itlbook.simplex._pairwise import pairwise
@@ -46,11 +45,6 @@ def _is_ordinary(P: Array) -> bool:
 
 def radial(P: Array, Q: Array, profile: Callable[[Array], Array]) -> Array:
     """``profile(ρ)`` for every pair of points, where ρ = d / √2."""
-    require_memory(
-        len(P) * len(Q),
-        f"Comparing {len(P):,} normal distributions with {len(Q):,}",
-        "Pass P a block of rows at a time, with the whole as Q.",
-    )
     ordinary = _is_ordinary(P) and _is_ordinary(Q)
     distances = _distances if ordinary else _extreme_distances
 
@@ -76,8 +70,8 @@ def fisher_distance(P: Any, Q: Any = None) -> Array:
     ----------
     P : array-like of shape (n, 2)
         A mean and then a positive standard deviation (not a variance) in each row. A
-        1-D input is one distribution. A data frame is refused if a column named
-        ``"mean"``, ``"std"`` or ``"var"`` says otherwise; other names are not read.
+        1-D input is one distribution. A data frame raises an error if its first column
+        is named ``"std"``, or its second ``"mean"`` or ``"var"``.
     Q : array-like of shape (n', 2), optional
         By default, ``P``. If both have labelled columns, they are matched by name.
 
@@ -87,8 +81,8 @@ def fisher_distance(P: Any, Q: Any = None) -> Array:
 
     Notes
     -----
-    Near points are measured by their chord, so small distances keep their digits and
-    equal rows are at exactly 0. Every distance is finite, however large.
+    Small distances are computed from the chord, so they are accurate, and the distance
+    between equal rows is exactly 0. Every distance is finite, however large.
 
     References
     ----------
@@ -97,7 +91,7 @@ def fisher_distance(P: Any, Q: Any = None) -> Array:
 
     Examples
     --------
-    One step in the mean is long for narrow distributions, and short for wide ones.
+    A change of 1 in the mean is a long distance if σ is small, and short if σ is large.
 
     >>> from itlbook import normal
     >>> normal.fisher_distance([0, 0.1], [1, 0.1]).round(4)

@@ -3,13 +3,12 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from itlbook._core.options import check_choice, check_positive
 from itlbook._core.types import Array
 from itlbook.normal._geometry import radial
 from itlbook.normal._mckean import log_peak, profile, profile_table
 from itlbook.normal._points import check_pair
+from itlbook.simplex._pairwise import check_height
 
 
 def heat_kernel(P: Any, Q: Any = None, *, t: float, normalize: bool = True) -> Array:
@@ -33,8 +32,8 @@ def heat_kernel(P: Any, Q: Any = None, *, t: float, normalize: bool = True) -> A
         By default, ``P``. If both have labelled columns, they are matched by name.
     t : float
         The diffusion time. At short times the kernel is near :math:`e^{-d_F^2 / 4t}`.
-        It does not widen for ever: however large ``t`` is, the normalised kernel is
-        below 1/2 at distances over 5.4.
+        Its width is bounded: however large ``t`` is, the normalised kernel is below 1/2
+        at distances over 5.4.
     normalize : bool, default=True
         True gives :math:`K_t(p, q) / K_t(p, p)`, which lies in [0, 1]; the diagonal is
         the same everywhere. False gives the density in the Fisher volume
@@ -46,16 +45,16 @@ def heat_kernel(P: Any, Q: Any = None, *, t: float, normalize: bool = True) -> A
 
     Notes
     -----
-    **Accuracy.** The error is below 1e-13 of the peak. Minute values keep about 12
-    correct digits too, down to 1e-300, below which they are 0. So is the whole density
-    from about ``t = 5400``; the normalised kernel allows any time.
+    **Accuracy.** The error is below 1e-13 of the peak. Values as small as 1e-300 have
+    about 12 correct digits, and smaller ones become 0. From about ``t = 5400`` the
+    density is therefore 0 everywhere, but the normalised kernel works for any ``t``.
 
     **Cost.** The integral is tabulated once for each ``t``, in milliseconds, and then a
     pair costs a few times as much as in a Gaussian kernel. Large jobs use every core,
     unless ``OMP_NUM_THREADS`` says otherwise.
 
-    **Several measurements.** For independent normal variables, multiply the kernels of
-    each at one ``t``. That is the heat kernel of their joint manifold.
+    **Several measurements.** For independent normal variables, multiply their kernels
+    at the same ``t``. The product is the heat kernel of their joint manifold.
 
     References
     ----------
@@ -78,8 +77,5 @@ def heat_kernel(P: Any, Q: Any = None, *, t: float, normalize: bool = True) -> A
     check_choice(normalize, "normalize", (True, False))
     P, Q = check_pair(P, Q)
     log_height = 0.0 if normalize else log_peak(t)
-    if log_height > np.log(np.finfo(np.float64).max):
-        raise ValueError(
-            f"At t = {t:.3g} the density overflows float64. Use normalize=True."
-        )
+    check_height(log_height)
     return radial(P, Q, partial(profile, profile_table(t), t, log_height))

@@ -39,8 +39,9 @@ def check_normals(data: Any, name: str, like: list[Any] | None = None) -> Array:
         raise ValueError(
             f"{name} has a standard deviation (its second column) that is not positive "
             f"in {name_rows(bad)}. Pass σ itself, not its logarithm or a standardised "
-            "value. A spread of 0 is infinitely far from every normal distribution: "
-            "drop such rows, or raise σ to the precision of the measurement."
+            "value. A point with σ = 0 is infinitely far from every normal "
+            "distribution: drop such rows, or raise σ to the precision of the "
+            "measurement."
         )
     return table
 
@@ -51,8 +52,8 @@ def _check_names(columns: list[Any], rows: Any, name: str) -> None:
     if second in ("mean", "var") or first == "std":
         raise ValueError(
             f"{name} has the columns {first!r} and {second!r}, but the mean must come "
-            "first, and then the standard deviation, not a variance. Correct them, or "
-            "pass an array if they are right."
+            "first, and then the standard deviation, not a variance. Correct the "
+            "columns, or pass an array if only their names are wrong."
         )
     if rows is not None and set(rows) == {"mean", "std"}:
         raise ValueError(f"{name} has a distribution in each column. Pass {name}.T.")

@@ -90,7 +90,7 @@ class _ImageSeries:
         return cls(log_weights, unit**2 / (top * (top - 1)), float(log_scale))
 
     def log_sums(self, P: Table, Q: Table) -> Array:
-        """ln of the series, less `log_scale`, for each row of P with its row of Q."""
+        """ln of the series, minus `log_scale`, for each row of P with its row of Q."""
         products = sparse.csr_array(P * Q)
         n_terms, bounds = len(self.log_weights), products.indptr
         out = np.empty(products.shape[0])

@@ -56,8 +56,8 @@ def kl_divergence(X: Any, Y: Any = None, *, base: float = 2) -> Array:
 
     .. math:: D(p \,\|\, q) = \sum_i p_i \log \frac{p_i}{q_i}
 
-    It is infinite if q rules out an outcome that p allows, as it does for almost any
-    two real documents. ``fisher_distance`` is always finite.
+    It is infinite if some outcome has probability 0 under q but not under p, which
+    happens for almost any two real documents. ``fisher_distance`` is always finite.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ def kl_divergence(X: Any, Y: Any = None, *, base: float = 2) -> Array:
     Y : array-like or sparse matrix of shape (n', N), optional
         By default, ``X``.
     base : float, default=2
-        Of the logarithm: 2 for bits, ``math.e`` for nats.
+        The base of the logarithm: 2 for bits, ``math.e`` for nats.
 
     Returns
     -------
@@ -95,8 +95,8 @@ def j_divergence(X: Any, Y: Any = None, *, base: float = 2) -> Array:
     .. math:: J(p, q) = D(p \,\|\, q) + D(q \,\|\, p)
         = \sum_i (p_i - q_i) \log \frac{p_i}{q_i}
 
-    In nats it is close to the squared ``fisher_distance`` for near points inside the
-    simplex. It is infinite unless p and q allow the same outcomes.
+    In nats it is close to the squared ``fisher_distance`` for nearby points inside the
+    simplex. It is infinite unless p and q have the same support.
 
     Parameters
     ----------
@@ -105,7 +105,7 @@ def j_divergence(X: Any, Y: Any = None, *, base: float = 2) -> Array:
     Y : array-like or sparse matrix of shape (n', N), optional
         By default, ``X``.
     base : float, default=2
-        Of the logarithm: 2 for bits, ``math.e`` for nats.
+        The base of the logarithm: 2 for bits, ``math.e`` for nats.
 
     Returns
     -------

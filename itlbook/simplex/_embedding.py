@@ -47,8 +47,8 @@ def idf_weights(X: Any) -> Array:
     .. math:: w_i = \ln \frac{D}{\mathrm{df}_i}
 
     Of the D documents, :math:`\mathrm{df}_i` contain word i. A word found in every
-    document has weight 0, and so has a word found in none. These are not
-    scikit-learn's weights, which add 1.
+    document has weight 0, and so does a word found in none. These weights differ from
+    scikit-learn's, which add 1.
 
     Parameters
     ----------

@@ -18,24 +18,25 @@ from itlbook.simplex._points import check_counts, check_pair, check_point, match
 
 
 def fisher_kernel(X: Any, Y: Any = None, *, p: Any) -> Array:
-    r"""The inner product of two documents' scores, under the multinomial model p.
+    r"""The Fisher kernel between documents, under the multinomial model p.
 
     .. math:: K(x, y) = \nabla \ell(x)^\top G^{-1} \, \nabla \ell(y)
         = \sum_i \frac{x_i y_i}{p_i} - \sum_i x_i \sum_j y_j
 
-    Here :math:`\ell` is the log-likelihood and G the Fisher information of one word.
-    Without :math:`G^{-1}` the value would depend on the coordinates. The kernel is
-    positive semidefinite, and its entries take either sign.
+    Here :math:`\nabla \ell` is the gradient of the log-likelihood, and G the Fisher
+    information of one word. Without :math:`G^{-1}` the value would depend on the
+    coordinates. The kernel is positive semidefinite, and its entries can be negative.
 
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n, N)
-        Counts, a document in each row; length matters. A 1-D input is one document.
+        Word counts, with a document in each row. The kernel depends on the lengths of
+        the documents, so do not normalise them. A 1-D input is one document.
     Y : array-like or sparse matrix of shape (n', N), optional
         By default, ``X``.
     p : array-like of shape (N,)
-        The model, as counts or probabilities: usually the training documents' sum.
-        It must allow every word that occurs in ``X`` or ``Y``.
+        The model, as counts or probabilities: usually the sum of the training
+        documents. It must be positive for every word that occurs in ``X`` or ``Y``.
 
     Returns
     -------
@@ -88,20 +89,21 @@ def mutual_information_kernel(
     normalize: bool = True,
     progress: bool = False,
 ) -> Array:
-    r"""The probability that one multinomial, drawn from a prior, wrote both documents.
+    r"""The probability of two documents under one multinomial drawn from a prior.
 
     .. math:: K(x, y) = \int \Pr(x \mid p) \Pr(y \mid p) \,
         \mathrm{Dir}(p \mid a) \, dp = \frac{B(a + x + y)}{B(a)}
 
     B is the multivariate beta function, and :math:`\Pr(x \mid p) = \prod_i p_i^{x_i}`
     is the probability of one sequence of words with counts x. The kernel is positive
-    semidefinite. For long documents it is nearly diagonal, and entries may underflow
-    to 0. A pair takes some microseconds.
+    semidefinite. For long documents it is nearly diagonal, and entries may underflow to
+    0. Each pair takes a few microseconds.
 
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n, N)
-        Counts, a document in each row; length matters. A 1-D input is one document.
+        Word counts, with a document in each row. The kernel depends on the lengths of
+        the documents, so do not normalise them. A 1-D input is one document.
     Y : array-like or sparse matrix of shape (n', N), optional
         By default, ``X``.
     prior : float or array-like of shape (N,), default=0.5

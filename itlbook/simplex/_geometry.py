@@ -37,8 +37,8 @@ def fisher_metric(p: Any) -> Array:
     Parameters
     ----------
     p : array-like of shape (N,)
-        Counts or probabilities, all positive: these coordinates fail on the boundary,
-        although distances to it are finite.
+        Counts or probabilities, all positive. In these coordinates the metric is
+        infinite on the boundary, although distances to the boundary are finite.
 
     Returns
     -------
@@ -70,7 +70,7 @@ def fisher_metric(p: Any) -> Array:
 
 
 def to_sphere(X: Any) -> Table:
-    r"""Points of the simplex on the sphere of radius 2.
+    r"""Map points of the simplex to the sphere of radius 2.
 
     .. math:: p \mapsto 2 \sqrt p
 
@@ -105,9 +105,9 @@ def fisher_distance(X: Any, Y: Any = None) -> Array:
 
     .. math:: d_F(p, q) = 2 \arccos \sum_i \sqrt{p_i q_i}
 
-    Distances run from 0 to π, which separates points with no outcome in common.
-    Near points are measured by their chord, so small distances keep their digits and
-    equal rows are at exactly 0.
+    Distances range from 0 to π, the distance between points with no outcome in common.
+    Small distances are computed from the chord, so they are accurate, and the distance
+    between equal rows is exactly 0.
 
     Parameters
     ----------
@@ -143,7 +143,7 @@ def geodesic(p: Any, q: Any, s: Any) -> Table:
     Parameters
     ----------
     p, q : array-like or sparse matrix of shape (N,) or (1, N)
-        The ends, as counts or probabilities.
+        The end points, as counts or probabilities.
     s : float or array-like of shape (k,)
         Fractions of the way, from 0 at p to 1 at q.
 
@@ -198,8 +198,8 @@ def laplace_beltrami(f: Callable[[Array], Any], X: Any, *, step: float = 2e-3) -
         \partial_i \partial_j f + \frac12 \sum_i (1 - N p_i) \, \partial_i f
 
     It is computed by central differences of fourth order on the sphere, from 4N + 1
-    values of ``f`` for each point. All are taken on the simplex, so points may lie on
-    the boundary wherever ``f`` is smooth in p.
+    values of ``f`` for each point. ``f`` is evaluated only on the simplex, so points
+    may lie on the boundary if ``f`` is smooth in p there.
 
     Parameters
     ----------
@@ -208,7 +208,7 @@ def laplace_beltrami(f: Callable[[Array], Any], X: Any, *, step: float = 2e-3) -
     X : array-like or sparse matrix of shape (n, N)
         Where to evaluate, as counts or probabilities. A 1-D input is one point.
     step : float, default=0.002
-        The Fisher length of the differences, below 0.5. The default gives about eight
+        The step size, as a Fisher length, below 0.5. The default gives about eight
         digits for a function that changes over lengths of 0.3 or more.
 
     Returns

@@ -20,15 +20,15 @@ _MOST_MIRRORS = 12  # outcomes, whose 2 ** N images can be summed one by one
 
 
 def useful_times(n_outcomes: int) -> tuple[float, float]:
-    r"""The range of times over which the exact heat kernel tells points apart.
+    r"""The range of times in which the exact heat kernel distinguishes points.
 
     With m = N - 1, the normalised kernel on the sphere is close to
 
     .. math:: e^{-\mu (1 - x)}, \qquad \mu = \frac{m}{2 \sinh(m t / 4)}.
 
-    The range runs from μ = 50, where a point resembles only its near neighbours, to
-    μ = 0.05, where documents with no word in common still have a similarity of 0.95.
-    It is wide for few outcomes and very narrow for many, so search it with a fine
+    The range runs from μ = 50, where a point resembles only its near neighbours, to μ =
+    0.05, where documents with no word in common still have a similarity of 0.95. The
+    range is wide for few outcomes and very narrow for many, so search it with a fine
     grid. It does not apply to ``diffusion_kernel``.
 
     Parameters
@@ -62,9 +62,9 @@ def _check_time(t: float, shortest: float, n_outcomes: int, boundary: Any) -> No
         low, high = useful_times(n_outcomes)
         raise ValueError(
             f"t = {t:.3g} is too small for the exact kernel with {n_outcomes:,} "
-            f"outcomes and boundary={boundary!r}: its series grows too long below "
-            f"t = {shortest:.3g}. Useful times run from {low:.3g} to {high:.3g}; for "
-            "a narrower kernel use diffusion_kernel."
+            f"outcomes and boundary={boundary!r}: its series needs too many terms "
+            f"below t = {shortest:.3g}. Useful times run from {low:.3g} to {high:.3g}; "
+            "for a narrower kernel use diffusion_kernel."
         )
 
 
@@ -95,7 +95,7 @@ def heat_kernel(
 ) -> Array:
     r"""The exact heat kernel of the Fisher metric.
 
-    The map :math:`p \mapsto 2 \sqrt p` lays the simplex on one orthant of a sphere of
+    The map :math:`p \mapsto 2 \sqrt p` takes the simplex to one orthant of a sphere of
     radius 2 and dimension m = N - 1. On the whole sphere, the solution of
     :math:`\partial_t u = \Delta u` that starts from a point is
 
@@ -122,12 +122,12 @@ def heat_kernel(
         The diffusion time. ``useful_times(N)`` gives the range worth trying, which is
         narrow for a large vocabulary.
     boundary : {None, "reflecting", "absorbing"}, default=None
-        None lets heat flow over the whole sphere. A reflecting (Neumann) boundary
-        keeps it on the simplex, and an absorbing (Dirichlet) one is held at 0.
+        None lets heat flow over the whole sphere. A reflecting (Neumann) boundary keeps
+        it on the simplex, and an absorbing (Dirichlet) one has temperature 0.
     normalize : bool, default=True
-        True gives :math:`K(p, q) / \sqrt{K(p, p) K(q, q)}`, which lies in [0, 1]; on
-        an absorbing boundary, its limit from inside. False gives the density in the
-        Fisher volume :math:`dp / \sqrt{\prod_i p_i}`.
+        True gives :math:`K(p, q) / \sqrt{K(p, p) K(q, q)}`, which lies in [0, 1]. A
+        point on an absorbing boundary gets the limit from inside. False gives the
+        density in the Fisher volume :math:`dp / \sqrt{\prod_i p_i}`.
     progress : bool, default=False
         Show a progress bar on standard error.
 
@@ -138,20 +138,22 @@ def heat_kernel(
     Notes
     -----
     **Accuracy.** The kernels are summed as power series with positive terms, so even
-    minute values have about 11 correct digits (8 at the shortest times), until they
+    tiny values have about 11 correct digits (8 at the shortest times), until they
     underflow to 0.
 
-    **Limits.** Each raises a ``ValueError`` that says so. Any N allows ``t >= 1e-5``
-    on the sphere and ``t >= 0.0015`` with a boundary; many outcomes allow less, and
-    always the whole of ``useful_times``. With at most 12 outcomes, a reflecting
-    boundary goes as low as the sphere. The density overflows from N = 638 on the
-    sphere and from N = 439 with a reflecting boundary, sooner at small ``t``.
+    **Limits.** Exceeding a limit raises a ``ValueError``. For any N, ``t`` can be as
+    small as 1e-5 on the sphere and 0.0015 with a boundary. Large N allows smaller
+    times, and all of ``useful_times`` is always allowed. With at most 12 outcomes, a
+    reflecting boundary has the same limit as the sphere. With ``normalize=False``, the
+    density overflows from N = 638 on the sphere and from N = 439 with a reflecting
+    boundary, or from a smaller N at small ``t``.
 
-    **Cost.** On the sphere, about that of a Gaussian kernel. With a boundary, a pair
-    costs the number of outcomes that it shares times the square of the series' length,
-    which grows as ``t`` falls. That is microseconds for two documents at a useful time,
-    but over ten milliseconds for points that share 50 outcomes at ``t = 0.0015``. A
-    call that may take over five minutes warns first. Large jobs use every core, unless
+    **Cost.** On the sphere, the kernel is about as fast as a Gaussian kernel. With a
+    boundary, the time for a pair is proportional to the number of outcomes that the two
+    points share, times the squared length of the series, which grows as ``t`` falls. A
+    pair takes microseconds for two documents at a useful time, but over ten
+    milliseconds for points that share 50 outcomes at ``t = 0.0015``. A call that may
+    take over five minutes warns first. Large jobs use every core, unless
     ``OMP_NUM_THREADS`` says otherwise.
 
     References

@@ -18,9 +18,9 @@ def diffusion_kernel(X: Any, Y: Any = None, *, t: float) -> Array:
         \theta = \arccos \sum_i \sqrt{p_i q_i}
 
     The prefactor :math:`(4 \pi t)^{-(N - 1) / 2}` is left out: it only rescales the
-    kernel, and overflows for a large vocabulary. With three outcomes or more the
-    kernel is **not positive semidefinite** in general, which shows at large ``t``.
-    It is close to ``heat_kernel`` only while ``N * t`` is small.
+    kernel, and overflows for a large vocabulary. With three outcomes or more the kernel
+    is **not positive semidefinite** in general, especially at large ``t``. It is close
+    to ``heat_kernel`` only while ``N * t`` is small.
 
     Parameters
     ----------
@@ -118,7 +118,7 @@ def hellinger_kernel(X: Any, Y: Any = None, *, t: float) -> Array:
 
 
 def bhattacharyya_kernel(X: Any, Y: Any = None) -> Array:
-    r"""The affinity: positive semidefinite, but not infinitely divisible.
+    r"""The Bhattacharyya coefficient: positive semidefinite, not infinitely divisible.
 
     .. math:: K(p, q) = x = \sum_i \sqrt{p_i q_i}
 

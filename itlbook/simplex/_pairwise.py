@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from joblib import cpu_count
@@ -18,8 +17,8 @@ from itlbook.simplex._points import square_root
 _ONE_TILE = 256**2  # entries
 _TILE_FLOPS = 4e10  # in one task, so that progress shows and threads end together
 _QUICKER = (
-    "Use fewer rows, or a kernel that needs one product a pair, such as heat_kernel "
-    "with no boundary. With a boundary, a larger t is quicker."
+    "Use fewer rows, or a faster kernel, such as heat_kernel with no boundary. With a "
+    "boundary, a larger t is faster."
 )
 _NEAR = 1e-6  # below this, 1 - x has lost more than six digits
 
@@ -59,8 +58,8 @@ def pairwise(
         require_memory(
             n * m,
             work,
-            "Pass X a block of rows at a time, with the whole as Y; for an entropy, "
-            "use estimate_entropy(gram(X, ...)).",
+            "Split the first argument into blocks of rows, and compare each block with "
+            "all the rows; for an entropy, use estimate_entropy(gram(X, ...)).",
         )
     mirror = symmetric and Q is P
     flops = n * m / (1 + mirror) * (pair_flops or 300 + 2 * _row_length(P))
@@ -137,19 +136,19 @@ def angles(gap: Array) -> Array:
     return gap
 
 
-def _profile_tile(profile: Callable[[Array], Array], R: Table, S: Table) -> Array:
-    gap = gaps(R, S)
-    with np.errstate(over="ignore", under="ignore"):  # exp(-d / t) at a minute t
-        return profile(gap)
-
-
 def radial(
     P: Table, Q: Table, profile: Callable[[Array], Array], progress: bool = False
 ) -> Array:
     """``profile(1 - x)`` for every pair of points. `profile` may work in place."""
+
+    def tile(R: Table, S: Table) -> Array:
+        gap = gaps(R, S)
+        with np.errstate(over="ignore", under="ignore"):  # exp(-d / t) at a tiny t
+            return profile(gap)
+
     R = square_root(P)
     S = R if Q is P else square_root(Q)
-    return pairwise(R, S, partial(_profile_tile, profile), progress=progress)
+    return pairwise(R, S, tile, progress=progress)
 
 
 def exponentiate(logs: Array, left: Array, right: Array, *, normalized: bool) -> Array:
@@ -166,7 +165,7 @@ def check_height(log_density: float) -> None:
     """Refuse a density that floating point cannot hold."""
     if log_density > np.log(np.finfo(np.float64).max):
         raise ValueError(
-            f"With normalize=False the density reaches 1e{log_density / np.log(10):.0f}"
-            ", which overflows float64: with so many outcomes, the simplex has "
-            "almost no volume. Use normalize=True."
+            "With normalize=False the density reaches "
+            f"1e{log_density / np.log(10):.0f}, which overflows float64, because the "
+            "heat lies in a tiny volume. Use normalize=True."
         )

@@ -44,8 +44,8 @@ def parametrix_kernel(
         u_1 = \frac{m - 1}{16}
         \Big(m - 1 - (m - 3) \frac{1 - \theta \cot \theta}{\theta^2}\Big).
 
-    The expansion needs :math:`m^2 t / 24 \ll 1`, and warns above 1. It serves to study
-    ``diffusion_kernel``; ``heat_kernel`` is exact and no slower.
+    The expansion needs :math:`m^2 t / 24 \ll 1`, and the function warns above 1. Use it
+    to study ``diffusion_kernel``; ``heat_kernel`` is exact and just as fast.
 
     Parameters
     ----------
@@ -56,8 +56,8 @@ def parametrix_kernel(
     t : float
         The diffusion time, above 0.
     corrections : {0, 1, 2}, default=2
-        How many of the two factors to apply. With 0, this is ``diffusion_kernel``
-        and its prefactor; with 1 the relative error is O(t); with 2, O(t²).
+        How many of the last two factors to apply. 0 gives ``diffusion_kernel`` with its
+        prefactor. With 1, the relative error is O(t); with 2, O(t²).
     normalize : bool, default=True
         True scales the diagonal to 1. False approximates the density in the Fisher
         volume.
@@ -92,7 +92,7 @@ def parametrix_kernel(
     m = check_room(P, "X") - 1
     if m * m * t / 24 > 1:
         warn(
-            f"t = {t:.3g} is too long for the parametrix with {m + 1:,} outcomes, "
+            f"t = {t:.3g} is too large for the parametrix with {m + 1:,} outcomes, "
             f"which needs t well below {24 / m**2:.3g}. Use heat_kernel."
         )
     log_kernel = partial(_log_parametrix, m, t, corrections)

@@ -36,7 +36,7 @@ def check_counts(X: Any, name: str, read: Callable[..., Table] = check_table) ->
     empty = np.flatnonzero(per_row(table, _row_maxima) == 0)
     if len(empty):
         raise ValueError(
-            f"{name} is all zero in {name_rows(empty)}, and an empty document is no "
+            f"{name} is all zero in {name_rows(empty)}, and an empty document is not a "
             "point on the simplex. Drop those rows."
         )
     return table
@@ -69,7 +69,7 @@ def match(P: Table, Q: Table, **sources: Any) -> tuple[Table, Table]:
     if P.shape[1] != Q.shape[1]:
         raise ValueError(
             f"{names[0]} has {P.shape[1]} outcomes (columns) and {names[1]} has "
-            f"{Q.shape[1]}; count both over one vocabulary."
+            f"{Q.shape[1]}; use the same vocabulary for both."
         )
     if sparse.issparse(P) != sparse.issparse(Q):
         return sparse.csr_array(P), sparse.csr_array(Q)
@@ -85,7 +85,7 @@ def check_pair(
 
 
 def check_room(P: Table, name: str) -> int:
-    """The number of outcomes, if it leaves a manifold to move on."""
+    """The number of outcomes, which must be at least two."""
     if P.shape[1] < 2:
         raise ValueError(
             f"{name} has one column, and the simplex of one outcome is a single point. "

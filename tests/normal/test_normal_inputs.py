@@ -130,6 +130,6 @@ def test_bad_options_are_refused(options, error, message):
 def test_work_too_large_is_refused_and_the_remedy_works(function, monkeypatch):
     monkeypatch.setenv("ITLBOOK_MAX_MEMORY", "1MB")
     many = np.ones((1000, 2))
-    with pytest.raises(MemoryError, match=r"8\.0 MB.*Pass P a block of rows"):
+    with pytest.raises(MemoryError, match=r"8\.0 MB.*blocks of rows"):
         function(many)
     assert function(many[:100], many).shape == (100, 1000)

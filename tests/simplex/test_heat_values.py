@@ -182,10 +182,10 @@ def test_slide_16_prefactor_lacks_the_time():
 
 
 def test_parametrix_warns_outside_its_range_and_refuses_overflow():
-    with pytest.warns(UserWarning, match="too long"):
+    with pytest.warns(UserWarning, match="too large"):
         parametrix_kernel(np.ones(50), t=1)
     with (
-        pytest.warns(UserWarning, match="too long"),
+        pytest.warns(UserWarning, match="too large"),
         pytest.raises(ValueError, match="overflow"),
     ):
         parametrix_kernel(*at_affinities([0], 10_000), t=1)

@@ -143,7 +143,7 @@ def test_a_minute_time_gives_the_identity_without_warnings():
 
 def test_work_beyond_the_memory_budget_is_refused(monkeypatch):
     monkeypatch.setenv("ITLBOOK_MAX_MEMORY", "1MB")
-    with pytest.raises(MemoryError, match=r"8\.0 MB.*block of rows"):
+    with pytest.raises(MemoryError, match=r"8\.0 MB.*blocks of rows"):
         simplex.fisher_distance(np.ones((1000, 2)))
     with pytest.raises(MemoryError, match="1,001 outcomes"):
         simplex.fisher_metric(np.ones(1001))
