@@ -2,7 +2,7 @@
 
 Each ``load_*`` function returns a scikit-learn ``Bunch`` with ``data``, ``target``
 (codes 0, 1, ...), ``target_names`` and ``DESCR``, or ``(data, target)`` when called
-with ``return_X_y=True``. Only ``fetch`` touches the network.
+with ``return_X_y=True``. Only ``fetch`` uses the network.
 """
 
 from itlbook.datasets._download import fetch, is_fetched

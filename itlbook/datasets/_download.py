@@ -134,7 +134,7 @@ def is_fetched(name: str) -> bool:
     Warns
     -----
     UserWarning
-        If a file is there but damaged, so that the answer is False.
+        If a file exists but is damaged. The result is then False.
 
     Examples
     --------
@@ -155,19 +155,19 @@ def is_fetched(name: str) -> bool:
 
 
 def fetch(name: str, *, progress: bool = True) -> list[Path]:
-    """Download a data set, as ``itlbook fetch NAME`` does, and show its terms.
+    """Download a data set, as ``itlbook fetch NAME`` does, and show its terms of use.
 
     Files go to ``$ITLBOOK_DATA`` if that is set, and otherwise to the user's cache. A
-    file is put in place only once its SHA-256 checksum is right, and one that is
-    already in place is not downloaded again. Each is tried three times. If
-    ``$ITLBOOK_MIRROR`` is set, the files are taken from that web folder, by name.
+    file is kept only if its SHA-256 checksum is correct, and is not downloaded again.
+    Each download is tried up to three times. If ``$ITLBOOK_MIRROR`` is set, files are
+    downloaded from ``$ITLBOOK_MIRROR/FILENAME``.
 
     Parameters
     ----------
     name : {"umist", "webkb"}
         The data set.
     progress : bool, default=True
-        Show a progress bar. The terms go to standard error either way.
+        Show a progress bar. The terms of use are always printed to standard error.
 
     Returns
     -------
@@ -214,7 +214,7 @@ def _download(file: RemoteFile, progress: bool) -> None:
     if isinstance(failure, ValueError):  # as pooch reports a wrong checksum
         raise OSError(f"{opening}: it did not match its checksum.") from failure
     raise OSError(
-        f"{opening} to {folder} ({failure.strerror}); ITLBOOK_DATA chooses another "
+        f"{opening} to {folder} ({failure.strerror}); set ITLBOOK_DATA to use another "
         "folder."
     ) from failure
 

@@ -8,14 +8,14 @@ from itlbook.datasets._bunch import Dataset, as_dataset, read_bundled
 def load_definitions(*, return_X_y: bool = False) -> Dataset:
     """Embeddings of 6,000 definitions from WordNet 3.0, 500 on each of twelve topics.
 
-    Each row is what all-MiniLM-L6-v2 makes of the definition of one noun, stored at a
-    byte a number and scaled to unit length. The topics are WordNet's own. The rows are
-    in random order, and the definitions themselves are not included.
+    Each row is the all-MiniLM-L6-v2 embedding of one noun's definition, quantised to
+    one byte per number and scaled to unit length. The topics come from WordNet. The
+    rows are in random order, and the definitions themselves are not included.
 
     Parameters
     ----------
     return_X_y : bool, default=False
-        Return ``(data, target)`` alone.
+        Return only ``(data, target)``.
 
     Returns
     -------

@@ -27,7 +27,7 @@ def load_orl_faces(*, return_X_y: bool = False) -> Dataset:
     Parameters
     ----------
     return_X_y : bool, default=False
-        Return ``(data, target)`` alone.
+        Return only ``(data, target)``.
 
     Returns
     -------
@@ -64,7 +64,7 @@ def load_umist_faces(*, return_X_y: bool = False) -> Dataset:
     Parameters
     ----------
     return_X_y : bool, default=False
-        Return ``(data, target)`` alone.
+        Return only ``(data, target)``.
 
     Returns
     -------

@@ -30,7 +30,7 @@ def load_wine(*, return_X_y: bool = False) -> Dataset:
     Parameters
     ----------
     return_X_y : bool, default=False
-        Return ``(data, target)`` alone.
+        Return only ``(data, target)``.
 
     Returns
     -------
@@ -55,7 +55,7 @@ def load_iris(*, return_X_y: bool = False) -> Dataset:
     Parameters
     ----------
     return_X_y : bool, default=False
-        Return ``(data, target)`` alone.
+        Return only ``(data, target)``.
 
     Returns
     -------
@@ -75,13 +75,13 @@ def load_ionosphere(*, return_X_y: bool = False) -> Dataset:
     """Ionosphere: 34 features of 351 radar returns, each good or bad.
 
     From Sigillito, Wing, Hutton and Baker (1989), through UCI. The second column is
-    zero throughout; scikit-learn's ``StandardScaler`` leaves it so, whereas dividing
-    by the standard deviation gives NaN.
+    zero throughout; scikit-learn's ``StandardScaler`` leaves it at zero, whereas
+    dividing by the standard deviation gives NaN.
 
     Parameters
     ----------
     return_X_y : bool, default=False
-        Return ``(data, target)`` alone.
+        Return only ``(data, target)``.
 
     Returns
     -------
@@ -111,13 +111,13 @@ def load_ionosphere(*, return_X_y: bool = False) -> Dataset:
 def load_balance_scale(*, return_X_y: bool = False) -> Dataset:
     """Balance Scale: which way does a beam tip, given two weights and two distances?
 
-    The UCI set (after Siegler, 1976) holds every combination of four values from 1
-    to 5, labelled by comparing the torques, so it is generated here.
+    The UCI set (after Siegler, 1976) holds every combination of four values from 1 to
+    5, labelled by comparing the torques. This function generates the set by that rule.
 
     Parameters
     ----------
     return_X_y : bool, default=False
-        Return ``(data, target)`` alone.
+        Return only ``(data, target)``.
 
     Returns
     -------
@@ -170,7 +170,7 @@ def make_stripes(
     n_samples : int, default=200
         At least 2.
     random_state : int, Generator, RandomState or None
-        The source of the sample.
+        Seeds the sample.
 
     Returns
     -------

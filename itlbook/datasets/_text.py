@@ -58,7 +58,7 @@ def load_reuters(*, return_X_y: bool = False) -> Dataset:
     Parameters
     ----------
     return_X_y : bool, default=False
-        Return ``(data, target)`` alone.
+        Return only ``(data, target)``.
 
     Returns
     -------
@@ -80,7 +80,7 @@ def load_reuters(*, return_X_y: bool = False) -> Dataset:
         "Reuters R8 (Cardoso-Cachopo, 2007) as term counts: 7,674 single-topic stories "
         "from Reuters-21578, Distribution 1.0. The text and the annotations are "
         "copyright Reuters Ltd. For research use only; published work must name that "
-        "distribution, and say where it can be had."
+        "distribution, and say where it is available."
     )
     return _as_corpus(read_bundled("reuters_r8"), description, True, return_X_y)
 
@@ -89,15 +89,15 @@ def load_webkb(*, keep_empty: bool = False, return_X_y: bool = False) -> Dataset
     """WebKB: university web pages of four kinds. Run ``itlbook fetch`` first.
 
     The pages of Craven and others (1998), stemmed and without stop words as in
-    Cardoso-Cachopo (2007). Of the 4,199 pages, 31 are left with no word. An empty
-    document is no point of the simplex, so they are left out unless asked for.
+    Cardoso-Cachopo (2007). Of the 4,199 pages, 31 have no words left. An empty document
+    is not a point on the simplex, so those pages are dropped by default.
 
     Parameters
     ----------
     keep_empty : bool, default=False
         Keep the 31 empty pages, as rows of zeros.
     return_X_y : bool, default=False
-        Return ``(data, target)`` alone.
+        Return only ``(data, target)``.
 
     Returns
     -------

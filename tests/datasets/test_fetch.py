@@ -192,7 +192,7 @@ def test_a_damaged_file_is_refused_until_fetched_again(server, capsys):
 
 def test_an_unusable_folder_is_reported(folder):
     folder.write_text("a file, not a folder")
-    with pytest.raises(OSError, match="ITLBOOK_DATA chooses another"):
+    with pytest.raises(OSError, match="set ITLBOOK_DATA to use another"):
         datasets.fetch("umist")
 
 
