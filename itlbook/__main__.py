@@ -86,7 +86,7 @@ def _fetch(options: argparse.Namespace) -> None:
         except OSError as error:
             if not options.optional:
                 raise
-            print(f"{error} Going on with the data at hand.", file=sys.stderr)
+            print(f"{error} Continuing without this data set.", file=sys.stderr)
             if isinstance(error, ConnectionError):
                 return  # the other files are on the same server
         else:
@@ -109,24 +109,17 @@ def _parser() -> argparse.ArgumentParser:
     )
     reproduce.set_defaults(run=_reproduce)
     reproduce.add_argument(
-        "names",
-        nargs="*",
-        type=_one_of(_RESULTS),
-        metavar="NAME",
-        help=f"any of {', '.join(_RESULTS)} (default: all but text)",
-    )
-    reproduce.add_argument(
         "--out",
         type=Path,
         default="results",
         metavar="DIR",
-        help="the folder to write to, made if need be (default: %(default)s)",
+        help="the folder to write to, created if necessary (default: %(default)s)",
     )
     reproduce.add_argument(
         "--seed",
         type=_seed,
         default=0,
-        help="the source of samples, splits and starts (default: 0, as in the book)",
+        help="seeds the samples, splits and starts (default: 0, as in the book)",
     )
     reproduce.add_argument(
         "--jobs",
@@ -143,19 +136,22 @@ def _parser() -> argparse.ArgumentParser:
     )
     download.set_defaults(run=_fetch)
     download.add_argument(
-        "names",
-        nargs="*",
-        type=_one_of(REMOTES),
-        metavar="NAME",
-        help=f"any of {', '.join(REMOTES)} (default: all)",
-    )
-    download.add_argument(
         "--optional",
         action="store_true",
-        help="if a download fails, say so in one line and exit with 0",
+        help="if a download fails, print a one-line message and exit with 0",
     )
 
-    for command in (reproduce, download):
+    for command, names, default in [
+        (reproduce, _RESULTS, "all but text"),
+        (download, tuple(REMOTES), "all"),
+    ]:
+        command.add_argument(
+            "names",
+            nargs="*",
+            type=_one_of(names),
+            metavar="NAME",
+            help=f"any of {', '.join(names)} (default: {default})",
+        )
         command.add_argument(
             "--no-progress", dest="progress", action="store_false", help="show no bars"
         )
@@ -163,7 +159,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:
-    # Dying on the spot would orphan the workers; an exception lets joblib stop them.
+    # Exiting immediately would orphan the workers; an exception lets joblib stop them.
     sys.exit(_SIGNALLED + number)
 
 

@@ -187,4 +187,4 @@ def test_damaged_faces_are_called_damaged(tmp_path, monkeypatch):
     monkeypatch.setenv("ITLBOOK_DATA", str(tmp_path))
     (tmp_path / "umist_575_32x32.mat").write_bytes(b"cut short")
     with pytest.warns(UserWarning, match=r"umist_575_32x32\.mat .* is damaged"):
-        assert faces.faces_at_hand()[0] == "ORL"
+        assert faces.available_faces()[0] == "ORL"

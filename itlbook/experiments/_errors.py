@@ -21,7 +21,7 @@ def corrected_margin(folds: Array) -> Array:
     Those are runs and their two folds. Training sets overlap, so Nadeau and Bengio
     (2003) multiply the variance of J folds by 1/J + n_test/n_train, and not by 1/J.
     """
-    # One run gives no spread to speak of, and an old pickle has only each run's mean.
+    # One run cannot give a variance, and an old pickle has only each run's mean.
     if min(folds.shape[-2:]) < 2:
         return np.full(folds.shape[:-2], np.nan)
     count, ratio = folds.shape[-2] * folds.shape[-1], 1  # halves are of one size
@@ -31,7 +31,7 @@ def corrected_margin(folds: Array) -> Array:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Errors(Result):
-    """Test errors: `folds` has them by data set, method, run and fold."""
+    """Test errors. The axes of `folds` are data set, method, run and fold."""
 
     datasets: list[str]
     methods: list[str]
@@ -50,7 +50,7 @@ class Errors(Result):
 
     @property
     def stderr(self) -> Array:
-        """How much the mean depends on the splits, for these very samples."""
+        """The standard error of the mean over random splits of the same data."""
         if self.errors.shape[2] == 1:
             return np.full_like(self.mean, np.nan)
         return stats.sem(self.errors, axis=2)
@@ -61,7 +61,7 @@ class Errors(Result):
         return corrected_margin(self.folds)
 
     def minus(self, method: str) -> tuple[Array, Array]:
-        """Each mean error less that of `method`, and the margin of that difference."""
+        """Each mean error minus that of `method`, and the margin of that difference."""
         check_choice(method := str(method), "method", self.methods)
         gaps = self.folds - self.folds[:, [self.methods.index(method)]]
         return gaps.mean(axis=(2, 3)), corrected_margin(gaps)
@@ -113,7 +113,7 @@ class Errors(Result):
         return _figures.errors(self.datasets, self.methods, self.mean, self.margin)
 
     def plot_differences(self, method: str) -> Figure:
-        """The other methods' errors less that of `method`, with 95% intervals."""
+        """The other methods' errors minus that of `method`, with 95% intervals."""
         gaps, margins = self.minus(method)
         return _figures.differences(
             self.datasets, self.methods, str(method), gaps, margins

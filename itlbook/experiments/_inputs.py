@@ -24,7 +24,7 @@ class Labelled(NamedTuple):
 def read_labelled(
     X: Any, y: Any, source: str = "", least: tuple[int, int] = (3, 2)
 ) -> Labelled:
-    """The classes are in the order of their labels, which decides a tied vote."""
+    """Validate X and y. Classes are sorted by label, which breaks tied votes."""
     x_name, y_name = f"X{source}", f"y{source}"
     table = dense(check_table(X, x_name, remedy="Encode or drop that column."))
     if np.less(table.shape, least).any():

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
+from sklearn.base import clone
+
 from itlbook._core.parallel import Workers, one_thread
+from itlbook._core.types import Array, Indices
 
 Result = TypeVar("Result")
 
@@ -19,8 +22,8 @@ def run_tasks(
     argument_tuples: Iterable[Sequence[Any]],
     *,
     n_jobs: int | None,
-    progress: bool,
-    description: str,
+    progress: bool = False,
+    description: str = "",
 ) -> list[Result]:
     """``function(*arguments)`` for each tuple, in order, on joblib's current backend.
 
@@ -31,3 +34,10 @@ def run_tasks(
     workers = Workers(n_jobs, progress, "processes")
     with one_thread():  # for backends that use threads
         return workers.map(_on_one_thread, tasks, description)
+
+
+def fold_accuracy(
+    model: Any, X: Array, y: Indices, train: Indices, test: Indices
+) -> float:
+    """The accuracy on the `test` rows, after fitting a copy to the `train` rows."""
+    return clone(model).fit(X[train], y[train]).score(X[test], y[test])

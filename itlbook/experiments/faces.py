@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.figure import Figure
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
@@ -18,16 +18,14 @@ from itlbook._core.types import Array, Indices
 from itlbook.experiments import _figures
 from itlbook.experiments._inputs import check_seed, read_labelled
 from itlbook.experiments._result import PAPER, Result, describe
-from itlbook.experiments._running import run_tasks
+from itlbook.experiments._running import fold_accuracy, run_tasks
 from itlbook.experiments._saving import Sheet
+from itlbook.experiments.order import SIGMA, paper_learner
 from itlbook.kernels._named import gram
-from itlbook.learning._ceml import CEML
 from itlbook.learning._robust import column_units, winsorized
 
-SIGMA = 2**0.5
 
-
-def faces_at_hand() -> tuple[str, Array, Indices]:
+def available_faces() -> tuple[str, Array, Indices]:
     """The paper's faces if they have been fetched, and otherwise the bundled ones."""
     if datasets.is_fetched("umist"):
         name, (X, y) = "UMist", datasets.load_umist_faces(return_X_y=True)
@@ -49,17 +47,7 @@ class UnitMeanVariance(TransformerMixin, BaseEstimator):
 
 def paper_model(*, seed: int | None = 0, rescale: bool = True) -> Pipeline:
     """The authors' procedure. Their code rescales; their text does not say so."""
-    learner = CEML(
-        2,
-        alpha=1.01,
-        sigma=SIGMA,
-        whiten=False,
-        init="random",
-        solver="descent",
-        max_iter=150,
-        step_size=(0.5, 0.05),
-        random_state=seed,
-    )
+    learner = paper_learner(alpha=1.01, step_size=(0.5, 0.05), random_state=seed)
     # Just short of all the variance, to leave out directions that have none.
     rotation = PCA(1 - 1e-12, svd_solver="full")
     scaling = UnitMeanVariance() if rescale else "passthrough"
@@ -95,7 +83,7 @@ class Projection(Result):
 
     @property
     def alignment(self) -> float:
-        """The correlation of K with L off the diagonal, where they always agree."""
+        """The correlation of K with L, without the diagonal, on which both are 1."""
         pairs = np.triu_indices(len(self.classes), 1)
         return float(np.corrcoef(self.K[pairs], self.L[pairs])[0, 1])
 
@@ -145,34 +133,34 @@ def fig2b(
 ) -> Projection:
     """Project labelled samples onto a plane, as the paper's Fig. 2(b) does with faces.
 
-    The samples are rotated onto their principal axes and rescaled to a mean variance
-    of 1. CEML then learns two components, with α = 1.01 and σ = √2, by 150 steps of
-    gradient descent. Each step is cubic in the number of samples.
+    The samples are rotated onto their principal axes and rescaled to a mean variance of
+    1. CEML then learns two components, with α = 1.01 and σ = √2, by 150 steps of
+    gradient descent. The time of a step is cubic in the number of samples.
 
     Parameters
     ----------
     X : array-like of shape (n, d), optional
-        One sample a row. The default is the UMist faces if they have been fetched
+        One sample per row. The default is the UMist faces if they have been fetched
         (see :func:`~itlbook.datasets.fetch`), and otherwise the ORL faces.
     y : array-like of shape (n,), optional
         Their labels, of any type.
     name : str, default="Your data"
         What to call `X` in the table, the figure and the files.
     rescale : bool, default=True
-        The authors' code rescales, although their text does not say so.
+        Rescale to a mean variance of 1. The authors' code does; their text omits it.
     robust : bool, default=True
-        First clip wild cells, and standardise columns in mixed units: see
-        :ref:`api-robust`. That leaves the faces as they are. False takes X as it is.
+        First clip outliers, and standardise the columns if they have different units:
+        see :ref:`api-robust`. This does not change the faces. False uses X unchanged.
     seed : int, default=0
-        The source of the random start.
+        Seeds the random start.
 
     Returns
     -------
     result
-        ``points`` (n, 2), and the name of the ``dataset``. ``accuracy`` is the share
-        of points whose nearest neighbour has their label, and ``alignment`` the
-        correlation between their Gram matrix ``K`` and the labels' ``L``. Both are
-        measured on the fitted samples, and so are optimistic about new ones.
+        ``points`` (n, 2), and the name of the ``dataset``. ``accuracy`` is the share of
+        points whose nearest neighbour has their label, and ``alignment`` the
+        correlation of their Gram matrix ``K`` with the label kernel ``L``. Both are
+        measured on the training samples, so they are optimistic.
 
     Examples
     --------
@@ -185,7 +173,7 @@ def fig2b(
     if (X is None) != (y is None):
         raise ValueError("Give both X and y, or neither for the paper's faces.")
     if X is None:
-        name, X, y = faces_at_hand()
+        name, X, y = available_faces()
     X, classes, names = read_labelled(X, y)
     model = paper_model(seed=check_seed(seed), rescale=rescale)
     settings = {
@@ -211,13 +199,6 @@ def principal_plane(X: Array, y: Any) -> Projection:
     return Projection("Principal components", points, classes, names, {"sigma": SIGMA})
 
 
-def _fold_accuracy(
-    method: BaseEstimator, X: Array, y: Indices, train: Indices, test: Indices
-) -> float:
-    model = make_pipeline(clone(method), KNeighborsClassifier(1))
-    return model.fit(X[train], y[train]).score(X[test], y[test])
-
-
 def held_out_accuracy(
     X: Array,
     y: Indices,
@@ -233,8 +214,7 @@ def held_out_accuracy(
     distinct = np.sort(np.unique(X, axis=0, return_index=True)[1])
     X, y = X[distinct], y[distinct]
     halves = list(StratifiedKFold(2, shuffle=True, random_state=seed).split(X, y))
-    tasks = [(method, X, y, *split) for method in methods.values() for split in halves]
-    scores = run_tasks(
-        _fold_accuracy, tasks, n_jobs=n_jobs, progress=False, description="Held out"
-    )
+    models = [make_pipeline(m, KNeighborsClassifier(1)) for m in methods.values()]
+    tasks = [(model, X, y, *split) for model in models for split in halves]
+    scores = run_tasks(fold_accuracy, tasks, n_jobs=n_jobs)
     return dict(zip(methods, np.reshape(scores, (-1, 2)).mean(axis=1), strict=True))

@@ -62,14 +62,14 @@ class Stripes(Result):
 
 
 def fig3(*, n_samples: int = 200, seed: int = 0) -> Stripes:
-    """Draw the two striped classes of the paper's Fig. 3.
+    """Sample the two striped classes of the paper's Fig. 3.
 
     Parameters
     ----------
     n_samples : int, default=200
         The number of points; see :func:`~itlbook.datasets.make_stripes`.
     seed : int, default=0
-        The source of the sample. :func:`table1` uses the same sample at each seed.
+        Seeds the sample. With the same seed, :func:`table1` uses the same sample.
 
     Returns
     -------
@@ -150,7 +150,7 @@ class Directions(Result):
 
 
 def paper_learner(**changes: Any) -> CEML:
-    """CEML as the authors' code runs it for the table: note the two components."""
+    """CEML as the authors' code runs it for the table, with two components."""
     learner = CEML(
         2,
         sigma=SIGMA,
@@ -180,10 +180,10 @@ def table1(
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Directions:
-    """Count the directions in which CEML ends at each order: the paper's Table I.
+    """Count which direction CEML learns at each order: the paper's Table I.
 
-    CEML runs on the sample of :func:`fig3`, from the same random starts at every
-    order. A start ends horizontal if the direction that its map stretches most is
+    CEML runs on the sample of :func:`fig3`, from the same random starts at every order.
+    A run counts as horizontal if the direction that its learnt map stretches most is
     within 45° of the horizontal axis. The defaults are those of the authors' code.
 
     Parameters
@@ -193,7 +193,7 @@ def table1(
     n_starts : int, default=60
         The number of starts at each order.
     seed : int, default=0
-        The source of the sample and of the starts.
+        Seeds the sample and the starts.
     n_samples : int, default=200
         The size of the sample.
     n_components : {1, 2}, default=2
@@ -245,20 +245,6 @@ def table1(
     return Directions(orders, by_order, sample.settings | settings)
 
 
-def _objective(
-    X: Array,
-    y: Indices,
-    orders: Sequence[float],
-    sigma: float,
-    radius: float,
-    angle: float,
-) -> Array:
-    cos, sin = np.cos(angle), np.sin(angle)
-    A = np.array([[cos, -sin], [sin, cos]]) * np.sqrt([1 + radius, 1 - radius])
-    K = gram(X @ A, sigma=sigma)
-    return np.asarray(conditional_entropy(gram(y, "label"), given=K, alpha=orders))
-
-
 def landscape(
     X: Array,
     y: Indices,
@@ -274,8 +260,12 @@ def landscape(
     A metric has eigenvalues 1 ± radius, and the larger is at the angle, in radians,
     from horizontal. Radius 0 is the Euclidean metric, and radius 1 a projection.
     """
-    tasks = [(X, y, orders, sigma, *point) for point in product(radii, angles)]
-    values = run_tasks(
-        _objective, tasks, n_jobs=n_jobs, progress=False, description="Objective"
-    )
+
+    def objective(radius: float, angle: float) -> Array:
+        cos, sin = np.cos(angle), np.sin(angle)
+        A = np.array([[cos, -sin], [sin, cos]]) * np.sqrt([1 + radius, 1 - radius])
+        K = gram(X @ A, sigma=sigma)
+        return np.asarray(conditional_entropy(gram(y, "label"), given=K, alpha=orders))
+
+    values = run_tasks(objective, product(radii, angles), n_jobs=n_jobs)
     return np.transpose(values).reshape(len(orders), len(radii), len(angles))

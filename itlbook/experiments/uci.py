@@ -17,7 +17,7 @@ from itlbook._core.types import Indices
 from itlbook.experiments._errors import Errors
 from itlbook.experiments._inputs import Labelled, check_seed, read_labelled
 from itlbook.experiments._result import describe
-from itlbook.experiments._running import run_tasks
+from itlbook.experiments._running import fold_accuracy, run_tasks
 from itlbook.learning._ceml import CEML
 from itlbook.learning._itml import ITML
 from itlbook.learning._lmnn import LMNN
@@ -68,14 +68,13 @@ def _fold_error(
     seed: int,
 ) -> float:
     """The test error, with the scaling and the metric learnt on one half alone."""
-    (X, y, _), (train, test) = sample, halves
     try:
         vote = KNeighborsClassifier(_NEIGHBOURS)
         model = make_pipeline(StandardScaler(), clone(method), vote)
         for key, value in model.get_params().items():
             if key.endswith("__random_state") and value is None:
                 model.set_params(**{key: seed})
-        return 1 - model.fit(X[train], y[train]).score(X[test], y[test])
+        return 1 - fold_accuracy(model, sample.X, sample.classes, *halves)
     except Exception as error:
         raise ValueError(
             f"The method {names[1]!r} failed on the data set {names[0]!r}. "
@@ -108,24 +107,24 @@ def fig2a(
 ) -> Errors:
     """Compare metrics by the protocol of the paper's Fig. 2(a).
 
-    A run splits a data set into random halves. The features are standardised and a
-    method is fitted on one half, a vote of four nearest neighbours classifies the
-    other, and then the halves are swapped. All methods get the same halves. A tied
-    vote goes to the label that sorts first.
+    A run splits a data set into random halves. The standardisation and the method are
+    fitted on one half, and a 4-nearest-neighbour classifier is tested on the other.
+    Then the halves are swapped. All methods get the same halves. A tied vote goes to
+    the label that sorts first.
 
     Parameters
     ----------
     methods : dict, optional
         scikit-learn transformers or pipelines, by name. The default is
         :func:`paper_methods`. Each is given a standardised NumPy array, and each
-        ``random_state`` that is None follows `seed`.
+        ``random_state`` that is None is derived from `seed`.
     datasets : dict, optional
-        Pairs ``(X, y)`` by name, of numbers with no gaps and labels of any type. The
+        Pairs ``(X, y)`` by name. X holds numbers, none missing, and y any labels. The
         default is the paper's Wine, Ionosphere, Balance Scale and Iris.
     n_runs : int, default=10
         The number of splits.
     seed : int, default=0
-        The source of the splits and of the methods' random starts.
+        Seeds the splits and the methods' random starts.
     n_jobs : int, optional
         The number of processes, which does not change the result.
     progress : bool, default=False
@@ -134,11 +133,11 @@ def fig2a(
     Returns
     -------
     result
-        ``mean[i, j]`` is the error of ``methods[j]`` on ``datasets[i]``, and
-        ``margin`` is half the width of its 95% interval, by the corrected t-test of
-        Nadeau and Bengio (2003). ``folds`` holds every test, by data set, method, run
-        and fold. ``minus(name)`` gives the differences from one method with their
-        margins, and ``plot_differences(name)`` draws them.
+        ``mean[i, j]`` is the error of ``methods[j]`` on ``datasets[i]``, and ``margin``
+        is half the width of its 95% interval, by the corrected t-test of Nadeau and
+        Bengio (2003). ``folds`` holds every error, by data set, method, run and fold.
+        ``minus(name)`` gives the differences from one method with their margins, and
+        ``plot_differences(name)`` draws them.
 
     Raises
     ------

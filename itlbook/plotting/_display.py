@@ -1,6 +1,6 @@
 """Tables, quotable numbers and sliders, as outputs of a notebook cell.
 
-A script needs no IPython: there a table is printed as Markdown, and a slider is named.
+A script needs no IPython: it prints a table as Markdown, and only a slider's name.
 """
 
 import base64
@@ -40,7 +40,7 @@ def markdown_table(
     """With `align`, the columns are padded so that it reads as plain text too."""
     lines = [header, ["---"] * len(header), *rows]
     if any(len(line) != len(header) for line in lines):
-        raise ValueError(f"Each of rows must have {len(header)} cells, as header does.")
+        raise ValueError(f"Each row must have {len(header)} cells, as header does.")
     cells = [[str(cell).replace("|", r"\|") for cell in line] for line in lines]
     if align:
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -71,16 +71,15 @@ def slider(
     label: str,
     alt: str,
     start: int = 0,
-    fmt: str = "{:.3g}",
 ) -> None:
     """Show the figures ``draw(value)`` behind a slider that needs no server.
 
-    `label` names the parameter in plain text, `alt` describes the picture, `start` is
-    the index of the first frame shown, and `fmt` formats a value. `draw` may return
-    the same figure each time, updated, which is faster than making a new one.
+    `label` names the parameter in plain text, `alt` describes the picture, and `start`
+    is the index of the first frame shown. `draw` may return the same figure each time,
+    updated, which is faster than making a new one.
     """
     values = list(values)
-    texts = [html.escape(fmt.format(value)) for value in values]
+    texts = [f"{value:.3g}" for value in values]
     label, alt = html.escape(label), html.escape(alt)
     frames = [
         f'<img alt="{alt} ({label} = {text})" data-value="{text}" '

@@ -11,7 +11,7 @@ _FAITHFUL = {"excess": 0, "fidelity": 1, "coverage": 1 - 2**-5, "copied": 0}
 
 
 def draw_ranking(ranking: dict[Any, dict[str, Any]], shares: Sequence[str]) -> Figure:
-    """A panel for each score, with a line where a faithful sample belongs."""
+    """A panel for each score, with a line at the score of a faithful sample."""
     figure = new_figure(7.2, 0.9 + 0.4 * len(ranking))
     widths = [2.4] + [1] * len(shares)
     grid = figure.add_gridspec(1, len(widths), width_ratios=widths)

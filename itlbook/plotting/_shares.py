@@ -15,10 +15,8 @@ def draw_shares(
     across, down = min(2, len(panels)), (len(panels) + 1) // 2
     figure = new_figure(1 + 3 * across, 0.4 + 2.6 * down)
     for k, (title, panel) in enumerate(zip(titles, panels, strict=True)):
-        ax, (names, x, y) = (
-            figure.add_subplot(down, across, k + 1),
-            zip(*panel, strict=True),
-        )
+        ax = figure.add_subplot(down, across, k + 1)
+        names, x, y = zip(*panel, strict=True)
         places = np.arange(len(names))
         ax.barh(places - 0.2, x, 0.4, color=COLORS[0], label="first sample")
         ax.barh(places + 0.2, y, 0.4, color=COLORS[1], label="second sample")

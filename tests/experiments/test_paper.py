@@ -228,8 +228,8 @@ def test_tasks_run_on_one_thread_where_two_are_allowed(n_jobs, config):
 @pytest.mark.usefixtures("processes")
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_a_method_that_fails_is_named_with_its_data_set(n_jobs):
-    methods = PLAIN | {"Wide PCA": PCA(5)}  # Balance Scale has four features
-    with pytest.raises(ValueError, match=r"'Wide PCA' failed on .* 'Balance Scale'"):
+    methods = PLAIN | {"Wide PCA": PCA(5)}  # too wide for Balance Scale and Iris
+    with pytest.raises(ValueError, match=r"'Wide PCA' failed on .* '(Balance|Iris)"):
         experiments.fig2a(methods, datasets=None, n_runs=1, n_jobs=n_jobs)
 
 
