@@ -37,7 +37,7 @@ from itlbook.kernels._gram import to_matrix
 # A Hadamard power at which features are nearly the coordinates, with outliers bounded.
 _WIDE = 1 / 32
 _MOST_FITS = 8  # after the first; each may add an edge across every column
-_EXPLAINED = 0.85  # the share of the error that a real edge leaves, at most
+_LARGEST_ERROR_RATIO = 0.85  # of a fit with a real edge, to one that lacks it
 # A variance counts as at most so many times the median. Rare events have such variances
 # without any miss, and must keep some weight.
 _WORST_FIT = 4.0
@@ -53,36 +53,41 @@ class Condition:
 
     classes: Indices
     smoother: Smoother | None = None
-    position: Array | None = None  # rows that are close in it are neighbours
-    leftovers: list[Array] | None = None  # the residuals of the two variables
-    missed: bool = False  # whether the check of the fit failed
+    # Neighbours are close in these coordinates: C, and what it predicts of A and B.
+    matching: Array | None = None
+    fit_residuals: list[Array] | None = None  # of A and B, for checks and weights
+    lack_of_fit: bool = False
     has_edges: bool = False
 
-    def residuals(self, features: Array) -> Array:
+    def residualise(self, features: Array) -> Array:
         """Features less what the condition predicts of them."""
         centred = centre(features, self.classes)
         return centred - self.smoother.fitted(centred) if self.smoother else centred
 
-    def remainder(self, variable: Factor, rng: np.random.Generator) -> Factor:
+    def residual_variable(self, variable: Factor, rng: np.random.Generator) -> Factor:
         """A new variable: what the condition leaves unexplained of this one."""
         if self.smoother is not None:
-            return _as_factor(self.residuals(_coordinates(variable, rng)))
+            return _as_factor(self.residualise(_coordinates(variable, rng)))
         # Classes may lie far apart, so a wide kernel bounds the outliers instead.
         unclipped = Landmarks.of(euclidean(variable, wild=np.inf), rng)
-        return _as_factor(self.residuals(unclipped.gaussian(_WIDE)))
+        return _as_factor(self.residualise(unclipped.gaussian(_WIDE)))
 
     def neighbours(self, largest: int) -> Indices:
         """The classes, with each cut into sets of at most `largest` neighbours."""
-        if self.position is None:
+        if self.matching is None:
             return self.classes
-        return split(self.position, self.classes, largest)
+        return split(self.matching, self.classes, largest)
 
     def weights(self) -> Array | float:
-        """A column with 1 for most rows, and less where an edge is fitted badly."""
-        if self.leftovers is None or not self.has_edges:
+        """A column of row weights, which are all 1 unless an edge was found.
+
+        A row then counts less where both variables' residuals have a local variance
+        above its median.
+        """
+        if self.fit_residuals is None or not self.has_edges:
             return 1.0
         strata, ratios = self.neighbours(LARGEST_STRATUM), []
-        for F in self.leftovers:
+        for F in self.fit_residuals:
             squares = np.square(centre(F, strata)).sum(axis=1, keepdims=True)
             variances = means(squares, strata)[strata] + 1e-12
             ratios.append(variances / np.median(variances))
@@ -98,25 +103,26 @@ def hold_fixed(
         return Condition(classes)
     views = scalings(numbers)
     C = Landmarks.of(views[0], rng)
-    values = join_codes([classes, C.distances.argmin(axis=1)])
-    if LARGEST_STRATUM * values.max() <= groups.max() and not C.distances.min(1).any():
-        return Condition(values)  # the numbers take so few values that they are labels
+    # If the numbers take few values, each shared by many groups, they act as labels.
+    codes = join_codes([classes, C.distances.argmin(axis=1)])
+    if LARGEST_STRATUM * codes.max() <= groups.max() and not C.distances.min(1).any():
+        return Condition(codes)
 
     # Steps 1 and 2: regress and check the fit, for as long as new edges are found.
     coordinates = [_coordinates(scalings(v)[0], rng) for v in variables]
     axes, points = Ranks.of(numbers).values, _coordinates(views[0], rng)
     points = leading_coordinates(points) * len(points) ** 0.5
     fit = Fit(coordinates, views, classes, groups, rng)
-    missed = fit.is_missed(C, rng)
+    lack_of_fit = fit.lacks_fit(C, rng)
     for _ in range(_MOST_FITS):
-        edges = Edges(fit.targets, fit.best, fit.classes)
-        if not (sides := edges.across(axes) or edges.slanting(points, rng)):
+        edges = Edges(fit.targets, fit.tuned, fit.classes)
+        if not (sides := edges.axis_aligned(axes) or edges.oblique(points, rng)):
             break
         finer = Fit(coordinates, views, join_codes([fit.classes, *sides]), groups, rng)
-        # Any pattern that was missed has some steps, which would only hide it.
-        if missed and finer.error > _EXPLAINED * fit.error:
+        # False edges could hide a lack of fit, so they must clearly lower the error.
+        if lack_of_fit and finer.error > _LARGEST_ERROR_RATIO * fit.error:
             break
-        fit, missed = finer, finer.is_missed(C, rng)
+        fit, lack_of_fit = finer, finer.lacks_fit(C, rng)
 
     # Step 3: place the rows. Neighbours must agree most in what C predicts: the means,
     # and the shape of the residuals, which their kernel features describe.
@@ -124,11 +130,17 @@ def hold_fixed(
         fit.scaled(Landmarks.of(_as_factor(F), rng).gaussian(1)) for F in fit.residuals
     ]
     of_shape = fit.regression.tuned(shapes)
-    position = [_GIVEN_WEIGHT * fit.scaled(C.gaussian(_WIDE))]
-    position += [fit.best.fitted(F) for F in fit.targets]
-    position += [_SHAPE_WEIGHT * of_shape.fitted(F) for F in shapes]
-    found = fit.smoother, np.hstack(position), fit.residuals, missed
-    return Condition(fit.classes, *found, has_edges=fit.classes is not classes)
+    matching = [_GIVEN_WEIGHT * fit.scaled(C.gaussian(_WIDE))]
+    matching += [fit.tuned.fitted(F) for F in fit.targets]
+    matching += [_SHAPE_WEIGHT * of_shape.fitted(F) for F in shapes]
+    return Condition(
+        fit.classes,
+        fit.undersmoothed,
+        np.hstack(matching),
+        fit.residuals,
+        lack_of_fit,
+        has_edges=fit.classes.max() > classes.max(),
+    )
 
 
 def _labels_and_numbers(given: Factor) -> tuple[Indices, Factor | None]:
@@ -140,7 +152,7 @@ def _labels_and_numbers(given: Factor) -> tuple[Indices, Factor | None]:
 
 
 def _coordinates(variable: Factor, rng: np.random.Generator) -> Array:
-    """Linear features. A curved one of a sum of effects would not be additive."""
+    """Linear features. Others would not be a function of C plus independent noise."""
     return Landmarks.of(euclidean(variable), rng).linear()
 
 

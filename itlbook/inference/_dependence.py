@@ -29,7 +29,7 @@ _NO_BITS = 1e-10  # a variable with less corrected information in itself is cons
 def dependence(
     A: Any, B: Any, *, n_permutations: int = 20, random_state: Seed = None
 ) -> float:
-    r"""How strongly two variables depend: near 0 if not at all, and 1 if they are one.
+    r"""A score of dependence: near 0 for independent variables, and 1 for equal ones.
 
     Mutual information depends on the bandwidths, and is positive for noise. So each
     matrix is first raised to the Hadamard power at which it has four effective points.

@@ -20,7 +20,10 @@ class Design(Protocol):
     n: int
 
     def draw(self, count: int, rng: np.random.Generator) -> Indices:
-        """`count` shuffles. Each lists, for the n places, the row that moves there."""
+        """`count` shuffles. Each lists, for the n places, the row that moves there.
+
+        Only `Groups` may repeat a row, and so give something that is no permutation.
+        """
 
 
 @dataclass
@@ -75,7 +78,7 @@ class Groups:
         self.between, self.within = WithinStrata(kinds), WithinStrata(cells)
         self.sizes = np.bincount(groups)
         self.starts = np.cumsum(self.sizes) - self.sizes
-        self.members = np.lexsort([cells, groups] if mirror is None else [groups])
+        self.members = np.lexsort([cells, groups])
         self.places = np.argsort(self.members) - self.starts[groups]
 
     def draw(self, count: int, rng: np.random.Generator) -> Indices:

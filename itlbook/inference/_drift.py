@@ -15,7 +15,7 @@ from itlbook.inference._columns import (
     identifies_rows,
     marginal,
 )
-from itlbook.inference._plan import OVERRULE, Plan
+from itlbook.inference._plan import BLOCK_SIZE_HINT, Plan
 from itlbook.inference._series import plan_columns
 from itlbook.inference._two_sample_result import LEVEL, TwoSampleResult, shares_of
 from itlbook.kernels._columns import GAP, Columns
@@ -34,7 +34,7 @@ _IDENTIFIER, _WANDERS = "identifier", "not tested"
 _REASONS = {
     _IDENTIFIER: "Left out, as row numbers or identifiers: {}.",
     _WANDERS: "Not tested, since their values wander with the order of the rows: {}. "
-    + OVERRULE,
+    + BLOCK_SIZE_HINT,
 }
 
 

@@ -13,7 +13,7 @@ from itlbook.inference._regression import Smoother
 # The χ² score that both variables must reach. Noise seldom reaches it in either, and an
 # edge that is not there only costs a degree of freedom.
 _SIGNIFICANT = 16.0
-# A slanting edge is sought among so many random directions, and then among as many in
+# An oblique edge is sought among so many random directions, and then among as many in
 # each of a few narrowing cones around the best.
 _DIRECTIONS, _CONES = 16, (0.4, 0.15, 0.05, 0.02)
 
@@ -30,32 +30,34 @@ class Edges:
             R / np.sqrt(np.vdot(F, R) / len(F) + 1e-12) for F, R in residuals
         ]
 
-    def across(self, columns: Array) -> list[Indices]:
+    def axis_aligned(self, columns: Array) -> list[Indices]:
         """For each column that has an edge, the side of it on which each row lies."""
         found = map(self._best_step, columns.T)
         return [sides for score, sides in found if score > _SIGNIFICANT]
 
-    def slanting(self, points: Array, rng: np.random.Generator) -> list[Indices]:
+    def oblique(self, points: Array, rng: np.random.Generator) -> list[Indices]:
         """The same for the clearest edge in any direction, if there is one."""
-        best, d = np.zeros(points.shape[1]), points.shape[1]
-        for cone in (1.0, *_CONES) * (d > 1):
+        if (d := points.shape[1]) < 2:
+            return []
+        best = np.zeros(d)
+        for cone in 1.0, *_CONES:
             tried = [best, *(best + cone * rng.normal(size=(_DIRECTIONS, d)) / d**0.5)]
             scores = [self._best_step(points @ v)[0] for v in tried]
             best = tried[np.argmax(scores)]
             if max(scores) < _SIGNIFICANT / 4:
                 break
             best /= np.linalg.norm(best)
-        return self.across((points @ best)[:, None])
+        return self.axis_aligned((points @ best)[:, None])
 
     def _best_step(self, x: Array) -> tuple[float, Indices]:
         order = np.argsort(x := x.round(9))
         classes, smoother = self.classes[order], self.smoother
         # Each step's squared length, less what the classes and the smoother fit of it.
-        unfitted = np.cumsum(
+        variances = np.cumsum(
             1 - (2 * places(classes) + 1) / np.bincount(classes)[classes]
         )
-        unfitted -= smoother.vectors[order].cumsum(axis=0) ** 2 @ smoother.shares
+        variances -= smoother.vectors[order].cumsum(axis=0) ** 2 @ smoother.eigenvalues
         jumps = [np.sum(R[order].cumsum(axis=0) ** 2, axis=1) for R in self.residuals]
-        scores = (np.min(jumps, axis=0) / unfitted.clip(1e-6))[:-1]
+        scores = (np.min(jumps, axis=0) / variances.clip(1e-6))[:-1]
         scores[np.diff(x[order]) == 0] = 0
         return scores.max(), (x > x[order[scores.argmax()]]).astype(np.intp)

@@ -26,15 +26,15 @@ _MOST_TERMS = 16  # of an additive model
 _UNDERSMOOTHING = 30
 # The check of the fit: its simulations, its limit in standard deviations, and its
 # bandwidths, as quantiles of the distance to the nearest neighbour.
-_SIMULATIONS, _MISSED, _REACHES = 100, 1.9, (0.15, 0.5, 0.9)
+_SIMULATIONS, _MORAN_LIMIT, _BANDWIDTHS = 100, 1.9, (0.15, 0.5, 0.9)
 
 
 class Fit:
     """The variables' `coordinates`, regressed on C with an intercept for each class.
 
     `views` are C under each scaling of its columns, and `groups` the independent units.
-    The smoother `best` has the least cross-validated error, and `smoother`, which has
-    less bias, gives the `residuals`.
+    The `tuned` smoother has the least cross-validated error. The `undersmoothed` one
+    has less bias, and gives the `residuals`.
     """
 
     def __init__(
@@ -48,18 +48,18 @@ class Fit:
         self.classes, self.groups = classes, groups
         self.targets = [self.scaled(F) for F in coordinates]
         self.regression = KernelRidge(_models(views, classes, rng), classes, groups)
-        self.best = self.regression.tuned(self.targets)
-        self.smoother = self.regression.tuned(self.targets, _UNDERSMOOTHING)
-        self.residuals = [F - self.smoother.fitted(F) for F in self.targets]
-        # The first variable's error by generalised cross-validation, in its own units.
+        self.tuned = self.regression.tuned(self.targets)
+        self.undersmoothed = self.regression.tuned(self.targets, _UNDERSMOOTHING)
+        self.residuals = [F - self.undersmoothed.fitted(F) for F in self.targets]
+        # The error by generalised cross-validation. The second variable may be a label.
         centred = centre(coordinates[0], classes)
-        free = len(classes) - classes.max() - self.best.shares.sum()
-        self.error = np.square(centred - self.best.fitted(centred)).sum() / free**2
+        free = len(classes) - classes.max() - self.tuned.eigenvalues.sum()
+        self.error = np.square(centred - self.tuned.fitted(centred)).sum() / free**2
 
     def scaled(self, features: Array) -> Array:
         return unit_norm(centre(features, self.classes))
 
-    def is_missed(self, C: Landmarks, rng: np.random.Generator) -> bool:
+    def lacks_fit(self, C: Landmarks, rng: np.random.Generator) -> bool:
         """Whether rows that are close in C have similar residuals, in both variables.
 
         This is Moran's test (Cliff and Ord, 1972). Its null distribution comes from
@@ -72,16 +72,16 @@ class Fit:
         if leading.shape[1] < 2:
             return False  # C predicts a variable exactly
         # The first two columns are the variables.
-        values = np.hstack([leading, noise - self.smoother.fitted(noise)])
+        values = np.hstack([leading, noise - self.undersmoothed.fitted(noise)])
         values = means(values, groups)[groups]
         values = centre(values, classes) / (1e-300 + np.linalg.norm(values, axis=0))
         same_group = groups[:, None] == groups[C.rows]
         neighbours = (classes[:, None] == classes[C.rows]) & ~same_group
         distances = np.where(neighbours, C.distances, 1e6)
         # Variables that are truly linked pass or fail together, so they get more room.
-        limit = _MISSED + (values[:, 0] @ values[:, 1]) ** 2
-        for reach in np.quantile(distances.min(axis=0), _REACHES) + 1e-12:
-            weights = decay(np.minimum(distances / reach, LARGEST_EXPONENT), 1.0)
+        limit = _MORAN_LIMIT + (values[:, 0] @ values[:, 1]) ** 2
+        for bandwidth in np.quantile(distances.min(axis=0), _BANDWIDTHS) + 1e-12:
+            weights = decay(np.minimum(distances / bandwidth, LARGEST_EXPONENT), 1.0)
             moran = np.sum(values[C.rows] * (weights.T @ values), axis=0)
             if moran[:2].min() > moran[2:].mean() + limit * moran[2:].std() + 1e-9:
                 return True

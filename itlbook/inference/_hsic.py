@@ -41,7 +41,7 @@ def _kernels(variables: list[Landmarks], plan: Plan) -> list[_Kernel]:
     within = _Kernel(Landmarks.gaussian, 1 / 16, cells=plan.cells)
     kernels = [] if plan.cells is None else [within]
     if plan.condition.smoother is not None:
-        # Finer ones would find the differences between neighbours.
+        # Narrower kernels would detect what C still explains among neighbours.
         return [*kernels, *(_Kernel(Landmarks.gaussian, r) for r in (1 / 16, 1))]
     # A curvature's diagonal is large for outlying samples. It would hide a shape, such
     # as a diamond, in which one variable is outlying only where the other is not.
@@ -65,14 +65,16 @@ class HSIC:
 
     def __init__(self, views: Iterable[list[Landmarks]], plan: Plan) -> None:
         largest = max(_REGION_ROWS, plan.design.n // 3)
-        regions = plan.condition.neighbours(largest) % _MOST_REGIONS
+        regions = plan.condition.neighbours(largest) % _MOST_REGIONS  # merging some
         self.plan, self.regions = plan, Labels(regions).classes()
         self.pairs, self.diagonals, penalties = [], [], []
         for variables in views:
             for k in _kernels(variables, plan):
                 strata = plan.strata if k.cells is None else k.cells
                 F, G = (_leading(k.features(v, k.power), strata) for v in variables)
-                F = (plan.weights * plan.stretched(F)).astype(np.float32, copy=False)
+                F = (plan.weights * plan.inflated_within_runs(F)).astype(
+                    np.float32, copy=False
+                )
                 self.pairs.append((F, G))
                 self.diagonals.append(None if k.diagonal else _diagonals(F, G))
                 penalties.append(k.penalty)
@@ -92,9 +94,12 @@ class HSIC:
                 pooled += covariances
                 local += _squared_norms(covariances)
             own = 0 if diagonals is None else diagonals[1][permutations] @ diagonals[0]
+            # With one region, the two statistics are the same.
             columns += [_squared_norms(pooled) - own, local - own][: len(self.regions)]
         scores = np.column_stack(columns)
-        return scores + (self.plan.gains(permutations) - 1) * (scores - self.floors)
+        return scores + (self.plan.variance_factors(permutations) - 1) * (
+            scores - self.floors
+        )
 
     @staticmethod
     def round_off(scores: Array) -> Array:

@@ -15,11 +15,12 @@ from itlbook._core.options import check_choice, check_count, check_order, check_
 from itlbook._core.parallel import Workers
 from itlbook._core.types import Array, Indices, Seed
 from itlbook._operator.spectrum import check_psd
+from itlbook.inference._conditioning import Condition
 from itlbook.inference._engine import PermutationResult, Shuffles, rank_largest
 from itlbook.inference._features import MOST_LANDMARKS, Landmarks
 from itlbook.inference._hsic import HSIC
 from itlbook.inference._joint_entropy import Information, Variable
-from itlbook.inference._order import changes
+from itlbook.inference._order import variability
 from itlbook.inference._plan import Plan
 from itlbook.inference._study import plan_study
 from itlbook.inference._units import scalings
@@ -113,10 +114,10 @@ def independence_test(
         units, and takes time linear in n. ``"information"`` takes for T the mutual
         information of the matrices as they are. It does not take ``given``.
     alpha : float, optional
-        The order of the entropy, and not the level of the test. Passing it selects
-        ``"information"``, whose order is otherwise 1; an order of 0.1 or less needs
-        that method by name. Away from 1, dependence can lower the information, and the
-        test then misses it.
+        The order of the entropy, and not the level of the test. Without ``given``,
+        passing it selects ``"information"``, whose order is otherwise 1. An order of
+        0.1 or less needs that method by name. Away from order 1, dependence can lower
+        the information, and the test then misses it.
     n_permutations : int, default=999
         M. The smallest possible p-value is 1 / (1 + M).
     n_jobs : int, optional
@@ -152,30 +153,35 @@ def independence_test(
 
     Notes
     -----
-    **Adaptive.** The statistics are Hilbert-Schmidt independence criteria (Gretton et
-    al., 2005) under a wide Laplacian kernel, which is nearly distance covariance; the
-    kernel at its median bandwidth; and the curvature of the entropy at two or three
-    bandwidths. The largest standardised one is ranked, so the p-value allows for the
-    choice. Each column is first divided by its spread. More than ten columns may be an
-    embedding, and are also tried as they are.
+    **Adaptive.** The test computes the Hilbert-Schmidt independence criterion (Gretton
+    et al., 2005) under several kernels. A wide Laplacian kernel gives nearly the
+    distance covariance. The variable's own kernel is taken at its median bandwidth.
+    Two or three more come from the second derivative of the entropy, and detect fine
+    patterns. The largest standardised criterion is ranked, so the p-value allows for
+    the choice. Each column is first divided by its spread. More than ten columns may be
+    an embedding, so they are also tried unscaled.
 
     **Information.** The statistic is the difference of matrix-based entropies of Skean
     et al. (2023). A permutation costs one n x n eigenvalue problem at most, and much
     less if one variable is a label, if both have low rank, or at α = 2.
 
-    **Given.** Rows move within the classes of labels, which is exact. For numbers, both
-    variables are regressed on them, with additive or joint kernels and a step at any
-    straight edge. The residuals move among neighbours, which is approximate. If the
-    residuals show that the regression has missed something, the test cannot answer.
+    **Given.** For labels, rows move within their classes, which is exact. For numbers,
+    both variables are regressed on them, with additive or joint kernels and a step at
+    any straight edge. The residuals then move among neighbouring rows, which is
+    approximate. If they show that the regression has missed part of the condition, the
+    test cannot answer.
 
-    **Groups.** Whole groups trade places, and rows move within them; rows that are a
-    series are only reversed. Where groups must be of one size for that to be valid,
-    a few rows are left out. The groups themselves must be independent.
+    **Groups.** Whole groups trade places, and rows move within them. Rows that form a
+    series are only reversed. Where that needs groups of one size, a few rows are left
+    out. The groups themselves must be independent.
 
-    **Series.** Blocks trade places, which is approximate. Rows that are only sorted by
-    a tested column move freely. No blocks suit a random walk, a trend, a season, or
-    rows sorted by a third column. The test then warns, and holds the drift fixed if it
-    can. :ref:`ch-performance` has the measured error rates of every design.
+    **Series.** Blocks of rows trade places, which is approximate. The adaptive method
+    also corrects for the autocorrelation that is lost between blocks. No blocks suit a
+    random walk, a trend, a season, or rows sorted by a third column. The test then
+    warns, and if the series are noisy it compares only rows that lie close in time. A
+    variable that only rises or only falls, such as a date or a running total, is taken
+    to be the key by which the rows were sorted, and they move freely.
+    :ref:`ch-performance` has the measured error rates of every design.
 
     Examples
     --------
@@ -222,7 +228,7 @@ def independence_test(
     if order is not None:
         first, second = _exact_variables(factors)
         information = Information(first, second, order)
-        plan = plan_study(A, B, None, groups, block_size, rng, bijective=True)
+        plan = plan_study(A, B, None, groups, block_size, rng, permutations_only=True)
         scores = score(information, plan, _OR_ADAPTIVE)
         pvalue = rank_largest(scores, information.round_off()).pvalue
         return _result(scores[:, 0], pvalue, "information", plan)
@@ -234,12 +240,14 @@ def independence_test(
     )
     for name, factor in factors.items():
         check_psd(factor, name)
-    # The designs can do most with a second variable that seldom changes.
-    A, B = sorted((A, B), key=lambda variable: changes(variable, groups), reverse=True)
+    # The designs for groups and blocks need B to be the variable that variability less.
+    A, B = sorted(
+        (A, B), key=lambda variable: variability(variable, groups), reverse=True
+    )
     plan = plan_study(A, B, given, groups, block_size, rng)
-    criteria = HSIC(_views(A, B, None if given is None else plan, rng), plan)
+    criteria = HSIC(_views(A, B, None if given is None else plan.condition, rng), plan)
     scores = score(criteria, plan)
-    # Step 4 of the conditional test: move the observed scores towards the others.
+    # A shared regression, or shared clusters, inflate the observed scores' variance.
     expected = scores[1:].mean(axis=0)
     scores[0] -= (scores[0] - expected) * (1 - 1 / plan.inflation)
     ranking = rank_largest(scores, criteria.round_off(scores), criteria.penalties)
@@ -251,7 +259,7 @@ def _result(
 ) -> IndependenceResult:
     excess, pvalue = scores - scores[1:].mean(), plan.reported(pvalue)
     return IndependenceResult(
-        float(excess[0]), pvalue, excess[1:], method=method, shuffles=plan.shuffles
+        float(excess[0]), pvalue, excess[1:], method=method, shuffles=plan.description
     )
 
 
@@ -288,12 +296,12 @@ def _read_groups(groups: Any, n: int, index: Any) -> Indices | None:
 
 
 def _views(
-    A: Factor, B: Factor, plan: Plan | None, rng: np.random.Generator
+    A: Factor, B: Factor, condition: Condition | None, rng: np.random.Generator
 ) -> Iterator[list[Landmarks]]:
-    """The pair with its columns standardised; then, for an embedding, as it is."""
+    """A and B, or their residuals: standardised, and for embeddings also unscaled."""
     first, second = scalings(A), scalings(B)
     for pair in dict.fromkeys([(first[0], second[0]), (first[-1], second[-1])]):
-        rest = [plan.condition.remainder(v, rng) if plan else v for v in pair]
+        rest = [condition.residual_variable(v, rng) if condition else v for v in pair]
         yield [Landmarks.of(variable, rng) for variable in rest]
 
 

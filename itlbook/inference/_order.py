@@ -5,6 +5,7 @@ matters only if neighbouring rows resemble each other in both.
 """
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,21 +23,21 @@ from itlbook.kernels._factors import Factor, Labels, Radial
 _SORT_KEYS = 3  # the most columns by which rows are found to be sorted in turn
 _FALSE_CLOCK = 1e-3  # the chance of taking a column that is only sorted for a clock
 _FALSE_CLUSTERS = 0.15  # the chance of seeing shared clusters in two plain series
-_LANDMARKS, _COMPONENTS = 32, 8  # that describe a variable that has no few columns
+_LANDMARKS, _COMPONENTS = 32, 8  # that describe a variable with many columns
 _RETURNS = 4  # of each value, on average, for it to count as a recurring class
-RUN = 5  # consecutive rows, over which a slow drift is nearly constant
-# For 19 in 20 random walks, the rows divided by the sum of squared autocorrelations
-# are fewer than this, and so is Dickey and Fuller's n (1 - r): for one walk, and two.
+WINDOW = 5  # consecutive rows, over which a slow drift is nearly constant
+# For a random walk, the 95% quantile both of the effective sample size n / Σr² and of
+# Dickey and Fuller's statistic n (1 - r₁): in one segment, and in two or more.
 _WALK_LIMITS = (17, 30)
-_DOUBT = 2.5  # standard errors, beyond significance, that a refusal needs
+_EXTRA_ERRORS = 2.5  # standard errors, beyond significance, that a refusal needs
 
 
 @dataclass
 class Ranks:
-    """A variable as the ranks of a few coordinates, which may be sorted or not."""
+    """A variable as a few columns, in which the order of its rows is examined."""
 
-    keys: Array  # in which a sorted column rises or falls
-    values: Array  # the same, but classes are numbered regardless of their order
+    keys: Array  # the columns' own values, in which sorting shows; NaN in a gap
+    values: Array  # their ranks
 
     @classmethod
     def of(cls, factor: Factor) -> "Ranks":
@@ -45,6 +46,7 @@ class Ranks:
         for column in columns(scalings(factor)[0]):
             if isinstance(column, Labels):
                 keys.append(first_seen(column.codes)[:, None])
+                # Scrambled, since the order of first appearance looks like a trend.
                 values.append(np.sin((1.0 + keys[-1]) ** 2))
             elif isinstance(column, Radial) and column.points.shape[1] == 1:
                 values.append(column.points[:] @ np.ones((1, 1)))
@@ -62,24 +64,27 @@ class Ranks:
         differs = np.any(self.values != self.values[first[groups]], axis=1)
         return np.bincount(groups, differs) > 0
 
-    def runs(self) -> Indices:
+    def constant_runs(self) -> Indices:
         """Codes that go up by one wherever a row differs from the one before it."""
         return np.r_[0, np.diff(self.values, axis=0).any(axis=1).cumsum()]
 
     def codes(self) -> Indices:
         """A code for each distinct row."""
-        return first_seen(self.values @ np.sin(1.0 + np.arange(self.values.shape[1])))
+        return first_seen(
+            np.unique(self.values, axis=0, return_inverse=True)[1].ravel()
+        )
 
     def recurring_classes(self) -> Indices:
-        """The codes, if they keep coming back; otherwise zeros."""
+        """The codes, if each value keeps returning as a weekday does; or else zeros."""
         codes = self.codes()
-        return codes * (_RETURNS * (1 + codes.max()) <= self.runs()[-1])
+        return codes * (_RETURNS * (1 + codes.max()) <= self.constant_runs()[-1])
 
 
-def changes(variable: Factor, groups: Indices | None) -> tuple[int, int]:
+def variability(variable: Factor, groups: Indices | None) -> tuple[int, int]:
     """In how many groups a variable varies, and how often from one row to the next."""
     ranks = Ranks.of(variable)
-    return 0 if groups is None else ranks.varies_in(groups).sum(), ranks.runs()[-1]
+    in_groups = 0 if groups is None else ranks.varies_in(groups).sum()
+    return in_groups, ranks.constant_runs()[-1]
 
 
 def leading_coordinates(points: Array) -> Array:
@@ -89,61 +94,65 @@ def leading_coordinates(points: Array) -> Array:
     return (components[:, :count] / np.sqrt(variances[:count])).round(9)
 
 
-def with_spreads(coordinates: Array) -> Array:
+def location_and_scale(coordinates: Array) -> Array:
     """Ranks, and beside them their distances from the middle, which show the spread."""
     ranks = stats.rankdata(coordinates, axis=0) / (1 + len(coordinates)) - 0.5
     return np.hstack([ranks, abs(ranks)])
 
 
-def split_at_sorting(variables: list[Ranks], runs: Indices) -> Indices:
-    """The runs of rows, cut wherever a column by which one is sorted changes its value.
+def split_at_sorting(variables: list[Ranks], segments: Indices) -> Indices:
+    """The segments of rows, cut wherever a column that is sorted in them changes.
 
-    Only the order within the pieces is left to explain. A sorted column explains
-    nothing if it is the clock of a series, whose other columns are serial.
+    Only the order within the new segments is left to explain. A sorted column is passed
+    over if it is the clock of a series: its values mostly differ, and the variable's
+    other columns are autocorrelated.
     """
-    n = len(runs)
-    for variable in variables * _SORT_KEYS:
+    windows = np.arange(len(segments)) // WINDOW
+    for _, variable in product(range(_SORT_KEYS), variables):
         for key in variable.keys.T:
-            rows = (_is_sorted(key, runs) & (np.bincount(runs) > RUN))[runs]
-            cuts = rows[1:] & (abs(np.diff(key)) > 0) & (np.diff(runs) == 0)
-            if RUN * cuts.sum() > rows.sum():
-                others = _unsorted(variable.values[rows], runs[rows])
-                if is_serial(others, np.arange(n)[rows] // RUN, _FALSE_CLOCK):
+            long = np.bincount(segments) > WINDOW
+            rows = (_is_sorted(key, segments) & long)[segments]
+            cuts = rows[1:] & (abs(np.diff(key)) > 0) & (np.diff(segments) == 0)
+            if WINDOW * cuts.sum() > rows.sum():
+                others = _unsorted(variable.values[rows], segments[rows])
+                if is_serial(others, windows[rows], _FALSE_CLOCK):
                     continue
-            runs = runs + np.r_[0, cuts.cumsum()]
-    return runs
+            segments = segments + np.r_[0, cuts.cumsum()]
+    return segments
 
 
-def _is_sorted(key: Array, runs: Indices) -> NDArray[np.bool_]:
-    """For each run, whether the key only rises or only falls in it."""
-    steps = np.diff(key) * (np.diff(runs) == 0)
-    rises, falls = (np.bincount(runs, np.r_[0, s * steps > 0]) for s in (1, -1))
+def _is_sorted(key: Array, segments: Indices) -> NDArray[np.bool_]:
+    """For each segment, whether the key only rises or only falls in it."""
+    steps = np.diff(key) * (np.diff(segments) == 0)
+    rises, falls = (np.bincount(segments, np.r_[0, s * steps > 0]) for s in (1, -1))
     return rises * falls == 0
 
 
-def _unsorted(coordinates: Array, runs: Indices) -> Array:
-    return coordinates[:, [not _is_sorted(x, runs).all() for x in coordinates.T]]
+def _unsorted(coordinates: Array, segments: Indices) -> Array:
+    return coordinates[:, [not _is_sorted(x, segments).all() for x in coordinates.T]]
 
 
-def is_serial(coordinates: Array, groups: Indices, chance: float = 0.05) -> bool:
+def is_serial(coordinates: Array, groups: Indices, level: float = 0.05) -> bool:
     """Whether successive rows of a group are more alike than its other rows.
 
     This is the serial correlation test of Wald and Wolfowitz (1943), over all groups.
-    It says yes for independent rows with at most this `chance`.
     """
     order = np.argsort(groups, kind="stable")
-    x, groups = centre(with_spreads(coordinates), groups)[order], groups[order]
+    x, groups = centre(location_and_scale(coordinates), groups)[order], groups[order]
     m = np.bincount(groups)[groups, None]
     excess = (np.diff(groups) == 0) @ (x[1:] * x[:-1]) + np.sum(x**2 / m, axis=0)
-    terms = means(x**2, groups)[groups] ** 2 * (m - 2) ** 2 / m / np.maximum(m - 1, 1)
-    threshold = -special.ndtri(chance / max(1, x.shape[1]))
-    return bool(np.any(excess > threshold * np.sqrt(terms.sum(axis=0)) + 1e-9))
+    variances = (
+        means(x**2, groups)[groups] ** 2 * (m - 2) ** 2 / m / np.maximum(m - 1, 1)
+    )
+    threshold = -special.ndtri(level / max(1, x.shape[1]))
+    return bool(np.any(excess > threshold * np.sqrt(variances.sum(axis=0)) + 1e-9))
 
 
 def jump_together(x: Array, y: Array) -> bool:
-    """Whether large steps fall at the same rows in both, as at the ends of clusters.
+    """Whether both variables make large jumps at the same rows, as clusters do.
 
-    Steps that only follow each other, as those of related series do, do not count.
+    The linear relation between their first differences is removed beforehand, since
+    any two related series have one.
     """
     dx, dy = np.diff(x, axis=0), np.diff(y, axis=0)
     dy -= dx @ np.linalg.lstsq(dx, dy, rcond=None)[0]
@@ -152,45 +161,56 @@ def jump_together(x: Array, y: Array) -> bool:
     return bool(a @ b > -special.ndtri(_FALSE_CLUSTERS) * spread)
 
 
-def memory(coordinates: Array, runs: Indices, strata: Indices, chance: float) -> float:
-    """The lag at which autocorrelation fades in the runs, less the strata's means.
+def correlation_time(
+    coordinates: Array, segments: Indices, strata: Indices, level: float
+) -> float:
+    """Twice the sum of the squared autocorrelations, relative to the largest of them.
 
-    It is infinite if it does not fade in the sample, and 0 if none is significant.
-    Independent rows give a memory with at most this `chance`.
+    They are taken within the segments, after removing the strata's means. The result is
+    0 if none is significant at this `level`, and infinite if they do not fade within
+    the sample, as those of a random walk do not.
     """
-    x = centre(with_spreads(_unsorted(coordinates, runs)), join_codes([runs, strata]))
+    x = location_and_scale(_unsorted(coordinates, segments))
+    x = centre(x, join_codes([segments, strata]))
     x = x[:, np.square(x).sum(axis=0) > 1e-9]
     if not x.size:
         return 0.0
     x /= np.linalg.norm(x, axis=0)
-    r, noise = _lagged_products(x, runs), _lagged_products(x**2, runs) + 1e-12
-    # The equal rows of a rare flag agree at every lag that misses its few odd ones.
-    noise = np.maximum(noise, _lagged_products(np.ones((len(x), 1)) / len(x), runs))
+    n, r = len(x), _lagged_products(x, segments)
+    # The variance of r for independent rows. The second term serves a rare flag, whose
+    # equal rows agree at every lag that misses its few odd ones.
+    variances = np.maximum(
+        _lagged_products(x**2, segments) + 1e-12,
+        _lagged_products(np.ones((n, 1)) / n, segments),
+    )
     # A season shows at a single lag, and a weak drift in the sum over many.
-    scores = np.maximum(r / noise**0.5, r.cumsum(axis=0) / noise.cumsum(axis=0) ** 0.5)
+    z = np.maximum(r / variances**0.5, r.cumsum(0) / variances.cumsum(0) ** 0.5)
     lags = np.arange(1, len(r) + 1)[:, None]
-    chances = chance / x.shape[1] / (lags * (lags + 1))
-    margins = np.max(scores + special.ndtri(chances), axis=0)
+    # Bonferroni's correction, over the columns and the lags: Σ 1 / k (k + 1) = 1.
+    margins = np.max(z + special.ndtri(level / x.shape[1] / lags / (lags + 1)), axis=0)
     if not np.any(serial := margins > 0):
         return 0.0
-    r, noise, sure = r[:, serial], noise[:, serial], margins[serial] > _DOUBT
+    r, variances = r[:, serial], variances[:, serial]
+    clearly = margins[serial] > _EXTRA_ERRORS
+
     # How many lags are as correlated as the strongest: 1 / (1 - φ²) for AR(1).
-    spans = np.maximum(1, np.sum(r**2 - noise, axis=0) / np.max(r**2, axis=0))
-    n = len(x)
-    luck = max(1, serial.sum() / 2) ** np.sqrt(spans / n)  # of the slowest among many
-    spans = np.maximum(1, spans / luck)
-    limit = np.interp(n / np.bincount(runs).max(), [1, 2], _WALK_LIMITS)
-    wanders = (n * (1 - r[0]) * luck < limit) & (n / spans < 2 * limit)
-    if np.any(sure & (wanders | (n / spans < limit))):
+    spans = np.maximum(1, np.sum(r**2 - variances, axis=0) / np.max(r**2, axis=0))
+    # The longest span among many columns is too long by chance. A rule of thumb:
+    selection = max(1, serial.sum() / 2) ** np.sqrt(spans / n)
+    spans = np.maximum(1, spans / selection)
+    limit = np.interp(n / np.bincount(segments).max(), [1, 2], _WALK_LIMITS)
+    unit_root = (n * (1 - r[0]) * selection < limit) & (n / spans < 2 * limit)
+    if np.any(clearly & (unit_root | (n / spans < limit))):
         return np.inf
-    periods = np.where(sure, 1 + r.argmax(axis=0), 1)
+    # The correlated lags of a seasonal series lie a period apart.
+    periods = np.where(clearly, 1 + r.argmax(axis=0), 1)
     return float(2 * np.max(np.maximum(spans, periods * (spans - 1))))
 
 
-def _lagged_products(x: Array, runs: Indices) -> Array:
-    """Σᵢ x[i] x[i + lag] within the runs, for each lag up to half the rows."""
+def _lagged_products(x: Array, segments: Indices) -> Array:
+    """Σᵢ x[i] x[i + lag] within the segments, for each lag up to half the rows."""
     total = np.zeros((len(x) // 2, x.shape[1]))
-    for part in np.split(x, 1 + np.flatnonzero(np.diff(runs))):
+    for part in np.split(x, 1 + np.flatnonzero(np.diff(segments))):
         size, lags = fft.next_fast_len(2 * len(part)), min(len(part) - 1, len(total))
         if lags:
             power = np.abs(fft.rfft(part, size, axis=0)) ** 2

@@ -11,66 +11,77 @@ from itlbook.inference._conditioning import Condition
 from itlbook.inference._designs import Design, Exchangeable
 from itlbook.inference._features import centre
 
-OVERRULE = "If the rows are independent, and only sorted, pass block_size=1."
+BLOCK_SIZE_HINT = "If the rows are independent, and only sorted, pass block_size=1."
 
 
 @dataclass
 class Plan:
     """How a test shuffles its second variable, and what the statistics need.
 
-    Cutting a series into blocks loses the share `loss` of a statistic's variance. It is
-    made up for each cut by `gains`; or, if the variable that moves is constant in some
-    `runs`, once for all by `stretched`, which leaves a real effect as it is.
+    Block shuffles break the autocorrelation at each cut, so their variance is too small
+    by the share `variance_lost`. That is the share for each cut, which
+    `variance_factors` restores. If the variable that moves is piecewise constant, it is
+    the share for all cuts, and `inflated_within_runs` restores it.
     """
 
     design: Design
-    shuffles: str  # in words, for the result
-    strata: Indices  # no row leaves its stratum, so statistics centre within each
+    description: str  # of the shuffles, for the result
+    strata: Indices  # within which the statistics centre their features
     condition: Condition
     cells: Indices | None = None  # the sets of rows that move within a group
-    inflation: float = 1.0  # of the residuals' covariance; see `_conditioning`
+    inflation: float = 1.0  # the observed statistic's variance, over the shuffles'
     weights: Array | float = 1.0  # a column: how much each row counts
-    loss: float = 0.0
-    runs: Indices | None = None
-    answers: bool = True  # if not, no shuffle is valid, and a warning has said why
+    variance_lost: float = 0.0
+    constant_runs: Indices | None = None  # of a piecewise constant variable
+    left_out: int = 0  # rows, so that groups or blocks are alike in size
+    is_valid: bool = True  # if not, a warning has said why
 
-    def gains(self, permutations: Indices) -> Array:
+    @classmethod
+    def free(cls, n: int) -> "Plan":
+        strata = np.zeros(n, np.intp)
+        return cls(Exchangeable(n), "Rows move freely.", strata, Condition(strata))
+
+    def variance_factors(self, permutations: Indices) -> Array:
         """A column with, for each shuffle, the factor for a squared statistic."""
         cuts = np.sum(np.diff(permutations) != 1, axis=1, keepdims=True)
-        return 1 + self.loss * cuts * (self.runs is None)
+        return 1 + self.variance_lost * cuts * (self.constant_runs is None)
 
-    def stretched(self, features: Array) -> Array:
-        """Features with their deviations from each run's mean enlarged."""
-        if self.runs is None:
+    def inflated_within_runs(self, features: Array) -> Array:
+        """Features with their deviations from each run's mean enlarged.
+
+        The differences between the runs, where a real effect lies, stay as they are.
+        """
+        if self.constant_runs is None:
             return features
-        deviations = centre(features, join_codes([self.runs, self.strata]))
-        return features + ((1 + self.loss) ** 0.5 - 1) * deviations
+        deviations = centre(features, join_codes([self.constant_runs, self.strata]))
+        return features + ((1 + self.variance_lost) ** 0.5 - 1) * deviations
 
     def contrasts(self, values: Array, permutations: Indices) -> Array:
-        """For each shuffle of one column, the weights w for statistics such as wᵀKw.
+        """For each shuffle of one column, the vector w for statistics such as wᵀKw.
 
-        They sum to zero, and hold every adjustment that the plan needs.
+        Each sums to zero, and includes the rows' weights and the correction for cuts.
+        It needs no `inflation`, since each shuffle is regressed on the condition again.
         """
-        residuals = centre(self.condition.residuals(values[:, None] * 1.0), self.strata)
-        weights = residuals[:, 0].take(permutations)
+        residualise = self.condition.residualise
+        residuals = centre(residualise(values[:, None] * 1.0), self.strata)
+        w = residuals[:, 0].take(permutations)
         if isinstance(self.design, Exchangeable):
-            return weights
-        # Regressing the weights on the condition has the effect of regressing the data.
-        weights = self.condition.residuals(
-            self.weights * centre(weights.T, self.strata)
-        )
-        weights *= np.linalg.norm(residuals) / np.linalg.norm(weights, axis=0).clip(
-            1e-9
-        )
-        if self.runs is not None:
-            weights = self.condition.residuals(self.stretched(weights))
-        return weights.T * self.gains(permutations) ** 0.5
+            return w
+        # Regressing w on the condition has the effect of regressing the data.
+        w = residualise(self.weights * centre(w.T, self.strata))
+        w *= np.linalg.norm(residuals) / np.linalg.norm(w, axis=0).clip(1e-9)
+        if self.constant_runs is not None:
+            w = residualise(self.inflated_within_runs(w))
+        return w.T * self.variance_factors(permutations) ** 0.5
 
     def reported(self, pvalue: float) -> float:
-        """Data that lie below the median shuffle are no evidence in any design."""
-        return pvalue if self.answers or pvalue > 0.5 else float("nan")
+        """The p-value, or nan if the plan is not valid.
+
+        One above 0.5 is no evidence under any design, and is always kept.
+        """
+        return pvalue if self.is_valid or pvalue > 0.5 else float("nan")
 
     def refused(self, reason: str) -> "Plan":
         words = f"The test cannot answer, so any p-value up to 0.5 is nan: {reason}"
         warn(words)
-        return replace(self, shuffles=words, answers=False)
+        return replace(self, description=words, is_valid=False)

@@ -17,24 +17,27 @@ class Smoother:
     """The hat matrix of a regression, which maps targets to their fitted values."""
 
     vectors: Array
-    shares: Array  # its eigenvalues, from 0 to 1
+    eigenvalues: Array
 
     def fitted(self, targets: Array) -> Array:
-        return self.vectors @ (self.shares[:, None] * (self.vectors.T @ targets))
+        return self.vectors @ (self.eigenvalues[:, None] * (self.vectors.T @ targets))
 
     def between(self, groups: Indices) -> "Smoother":
         """The part of it that acts on the groups' means."""
         roots = np.sqrt(np.bincount(groups))[:, None]
-        return Smoother(roots * means(self.vectors, groups), self.shares)
+        return Smoother(roots * means(self.vectors, groups), self.eigenvalues)
 
     def inflation(self, strata: Indices) -> float:
-        """How much more two sets of its residuals covary than shuffled ones would.
+        """How much more two independent sets of residuals covary than shuffled ones.
 
-        This is m tr(C²) / tr(C)², for their covariance C in the m dimensions that the
-        strata leave: both avoid the fitted directions, and shuffled ones do not.
+        Both avoid the fitted directions, and shuffled ones do not. The ratio of the
+        variances is m tr(Σ²) / tr(Σ)², where Σ is the residuals' covariance in the m
+        dimensions that centring within the strata leaves.
         """
         m = len(strata) - len(np.unique(strata))
-        removed = centre(self.vectors * np.sqrt(1 - (1 - self.shares) ** 2), strata)
+        removed = centre(
+            self.vectors * np.sqrt(1 - (1 - self.eigenvalues) ** 2), strata
+        )
         lost, squares = np.vdot(removed, removed), np.square(removed.T @ removed).sum()
         return float(m * (m - 2 * lost + squares) / (m - lost) ** 2) if m else 1.0
 
@@ -59,7 +62,7 @@ class KernelRidge:
 
         Its ridge is then divided by `undersmoothing`.
         """
-        errors = [_errors(*basis, targets) for basis in self.bases]
+        errors = [_log_errors(*basis, targets) for basis in self.bases]
         which = int(np.min(errors, axis=1).argmin())
         values, vectors, _ = self.bases[which]
         least = _RIDGES[np.isfinite(errors[which])].min()
@@ -67,16 +70,16 @@ class KernelRidge:
         return Smoother(vectors, values / (values + ridge))
 
 
-def _errors(
-    values: Array, vectors: Array, costs: Array, targets: Sequence[Array]
+def _log_errors(
+    values: Array, vectors: Array, df_costs: Array, targets: Sequence[Array]
 ) -> Array:
     """For each ridge, the log of the product of the targets' errors."""
-    kept = _RIDGES / (_RIDGES + values)
-    used = (1 - kept) @ costs
-    errors = np.where(used <= _MOST_FITTED, 0, np.inf)
+    unfitted = _RIDGES / (_RIDGES + values)
+    df_share = (1 - unfitted) @ df_costs
+    errors = np.where(df_share <= _MOST_FITTED, 0, np.inf)
     errors[-1] = 0  # so that one ridge is always allowed
     for target in filter(np.any, targets):
-        explained = (1 - kept**2) @ np.square(vectors.T @ target).sum(axis=1)
+        explained = (1 - unfitted**2) @ np.square(vectors.T @ target).sum(axis=1)
         left = np.maximum(1 - explained / np.vdot(target, target), 1e-14)
-        errors += np.log(left / (1 - np.minimum(used, _MOST_FITTED)) ** 2)
+        errors += np.log(left / (1 - np.minimum(df_share, _MOST_FITTED)) ** 2)
     return errors

@@ -1,5 +1,6 @@
 """From a test's options and data to its shuffles: the part that both tests share."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from itlbook._core.options import check_count
 from itlbook._core.types import Indices
 from itlbook.inference._conditioning import LARGEST_STRATUM, Condition, hold_fixed
-from itlbook.inference._designs import Exchangeable, WithinStrata, check_freedom
+from itlbook.inference._designs import WithinStrata, check_freedom
 from itlbook.inference._grouping import are_series, plan_groups
 from itlbook.inference._order import Ranks, leading_coordinates
 from itlbook.inference._plan import Plan
@@ -24,19 +25,20 @@ def plan_study(
     rng: np.random.Generator,
     *,
     paired: bool = False,
-    bijective: bool = False,
+    permutations_only: bool = False,
 ) -> Plan:
     """Choose the shuffles of B against A.
 
-    If `paired`, a group in which B varies is compared only with itself. If `bijective`,
-    every shuffle is a permutation, and no row is left out.
+    If `paired`, a group in which B varies is compared only with itself. With
+    `permutations_only`, no shuffle repeats a row, and no row is left out.
     """
     n = len(A)
     _check_block_size(block_size, n, groups)
-    condition = Condition(np.zeros(n, np.intp))
+    plan = Plan.free(n)
     if given is not None:
         units = np.arange(n) if groups is None else groups
         condition = hold_fixed(given, [A, B], units, rng)
+        plan = _plan_given(condition)
         counts = np.bincount(condition.classes)
         check_freedom(
             counts,
@@ -46,25 +48,27 @@ def plan_study(
             "quantities a Gaussian kernel, not 'label'.",
         )
 
-    # Sorting shows in the variables themselves, and other order in their residuals.
-    ranks = [Ranks.of(A), Ranks.of(B)]
+    # Sorting is sought in the variables themselves, and autocorrelation in their
+    # residuals on `given`.
+    ranks, condition = [Ranks.of(A), Ranks.of(B)], plan.condition
     coordinates = [variable.values for variable in ranks]
-    if condition.leftovers is not None:
-        coordinates = [leading_coordinates(F) for F in condition.leftovers]
+    if condition.fit_residuals is not None:
+        coordinates = [leading_coordinates(F) for F in condition.fit_residuals]
     if groups is not None:
         series = block_size is None and are_series(coordinates, groups)
-        plan = plan_groups(ranks, groups, condition, series, paired, bijective)
-    else:
-        plan = _plan_rows(condition)
-        if block_size != 1:
-            plan = plan_series(plan, ranks, coordinates, block_size, bijective)
+        plan = plan_groups(ranks, groups, condition, series, paired, permutations_only)
+    elif block_size != 1:
+        plan = plan_series(plan, ranks, coordinates, block_size, permutations_only)
+    if plan.left_out:
+        plan.description += (
+            f" To match their sizes, {plan.left_out:,} rows are left out."
+        )
 
-    if condition.smoother is not None and plan.answers:
+    if condition.smoother is not None and plan.is_valid:
         plan.inflation = max(plan.inflation, condition.smoother.inflation(plan.strata))
         plan.weights = plan.weights * condition.weights()
-        plan.shuffles = f"The variables are regressed on given. {plan.shuffles}"
-        # In a series, neighbours have similar residuals however good the fit is.
-        if condition.missed and not plan.loss:
+        plan.description = f"The variables are regressed on given. {plan.description}"
+        if plan.condition.lack_of_fit:
             return plan.refused(
                 "both variables follow given in more detail than the regression can "
                 "resolve, and what it misses would pass for dependence. Collect more "
@@ -73,11 +77,11 @@ def plan_study(
     return plan
 
 
-def _plan_rows(condition: Condition) -> Plan:
-    """The plan for rows that are independent of each other."""
+def _plan_given(condition: Condition) -> Plan:
+    """The plan for rows that are independent of each other, given the condition."""
     strata = condition.neighbours(LARGEST_STRATUM)
     if not strata.any():
-        return Plan(Exchangeable(len(strata)), "Rows move freely.", strata, condition)
+        return replace(Plan.free(len(strata)), condition=condition)
     kind = "sets of neighbours in" if condition.smoother else "classes of"
     words = f"Rows move within {strata.max() + 1:,} {kind} given."
     return Plan(WithinStrata(strata), words, strata, condition)

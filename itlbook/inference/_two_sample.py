@@ -99,13 +99,15 @@ def two_sample_test(
 
     Notes
     -----
-    With K the Gram matrix of the pool, and s the rows' centred origins, the test ranks
-    statistics :math:`\sum_{i \ne j} s_i M_{ij} s_j` among those of shuffled origins.
+    Let K be the Gram matrix of both samples together. Let :math:`s_i` say which sample
+    row i came from, as a 0 or 1 less its mean. The test computes statistics
+    :math:`\sum_{i \ne j} s_i M_{ij} s_j`, and ranks them among their values after
+    shuffles of s.
 
     - :math:`M = K` gives the maximum mean discrepancy (Gretton et al., 2012), which
-      sees a shift or a stretch.
-    - The squared entries of :math:`K (K + I)^{-1}` give one slice of the second-order
-      term of :func:`divergence`, which sees fine differences of shape.
+      detects a shift or a stretch.
+    - The squared entries of :math:`K (K + I)^{-1}` detect fine differences of shape.
+      Such matrices make up the second-order Taylor term of :func:`divergence`.
 
     Beyond 4,096 rows the first is approximated at low rank and the second in blocks,
     which makes the cost linear in the rows.
@@ -149,7 +151,7 @@ def two_sample_test(
     plan = free = None
     if frames and given is None and groups is None and block_size is None:
         labels = _labels(frames.members)
-        free = plan_study(labels, labels, None, None, 1, rng)
+        free = Plan.free(len(labels))
         plan = frames.notice_order(free, labels)
     pools, n_powers = _pools(frames, samples, kernel, params, rng)
     side = block_side(pools[0].factor, count, n_powers * len(pools))
@@ -174,13 +176,13 @@ def two_sample_test(
         float(ranking.scores[0]),
         plan.reported(ranking.pvalue),
         tried[ranking.best // 2],
-        shuffles=plan.shuffles,
+        shuffles=plan.description,
     )
     if not frames:
         return result
     freely = (
         _origins(pools[0], free, count, rng)
-        if free and frames.serial and plan.loss
+        if free and frames.serial and plan.variance_lost
         else origins
     )
     return frames.explain(result, ranking.scores, origins, freely, plan)

@@ -9,6 +9,8 @@ from scipy import signal, stats
 
 import itlbook as itl
 from itlbook.inference._designs import Blocks, Groups, PairSwaps, WithinStrata
+from itlbook.inference._study import plan_study
+from itlbook.kernels._factors import Labels
 
 
 def run(x, y, **options):
@@ -184,3 +186,32 @@ def test_samples_that_agree_have_a_pvalue_though_their_order_is_unexplained():
     with pytest.warns(UserWarning, match="cannot answer.*block_size=1"):
         found = itl.two_sample_test(X[::2], X[1::2], n_permutations=99, random_state=0)
     assert found.pvalue > 0.5
+
+
+def test_blocks_that_were_only_asked_for_do_not_excuse_a_missed_condition():
+    rng = np.random.default_rng(0)
+    z, (a, b) = rng.uniform(-2, 2, (200, 3)), 0.3 * rng.normal(size=(2, 200))
+    wave = np.sin(3 * z.sum(axis=1))
+    with pytest.warns(UserWarning, match="more detail than the regression"):
+        assert np.isnan(run(wave + a, wave + b, given=itl.gram(z), block_size=2).pvalue)
+
+
+def test_a_drift_whose_windows_hold_one_row_of_each_class_is_refused():
+    day, noise = np.arange(700), np.random.default_rng(0).normal(size=(2, 700))
+    x = day / 100 + noise[0]
+    with pytest.warns(UserWarning, match="cannot answer"):
+        assert np.isnan(run(x, x + noise[1], given=itl.gram(day % 7, "label")).pvalue)
+
+
+def test_no_row_leaves_its_class_when_groups_differ_in_their_shares_of_classes():
+    rng = np.random.default_rng(0)
+    classes = np.array([0, 0, 1] * 10 + [1, 0, 1] * 10)
+    A, B = (itl.gram(x)._factor for x in rng.normal(size=(2, 60)))
+    plan = plan_study(A, B, Labels(classes), np.arange(60) // 3, None, rng)
+    assert np.all(classes[plan.design.draw(20, rng)] == classes)
+
+
+def test_rows_that_blocks_leave_out_are_reported():
+    X, Y = np.split(np.random.default_rng(0).normal(size=1100), [100])
+    found = itl.two_sample_test(X, Y, block_size=60, n_permutations=19, random_state=0)
+    assert "rows are left out" in found.shuffles
