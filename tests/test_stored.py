@@ -192,9 +192,9 @@ READERS = {
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda rows: np.r_[rows, rows], r"shape \(\d+, 6\), where Dask was told"),
-        (lambda rows: rows[1:], "where Dask was told"),
-        (lambda rows: rows[:, 1:], "where Dask was told"),
+        (lambda rows: np.r_[rows, rows], r"shape \(\d+, 6\), but Dask expects"),
+        (lambda rows: rows[1:], "but Dask expects"),
+        (lambda rows: rows[:, 1:], "but Dask expects"),
         (lambda rows: np.ma.masked_equal(rows, 0), "masked"),
     ],
 )
@@ -208,7 +208,7 @@ def test_a_chunk_that_is_not_what_dask_was_told_is_refused(read, change, message
 def test_a_graph_that_gives_other_rows_each_time_is_refused(name):
     shuffle = np.random.default_rng(0).permutation
     X = da.from_array(COUNTS, chunks=(50, 6)).map_blocks(shuffle, meta=COUNTS[:0])
-    with pytest.raises(ValueError, match=r"other rows each time.*persist\(\)"):
+    with pytest.raises(ValueError, match=r"different rows each time.*persist\(\)"):
         READERS[name](X)
     assert READERS[name](X.persist()) == pytest.approx(READERS[name](COUNTS))
 

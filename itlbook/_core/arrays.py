@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from itlbook._core.errors import NotNumericError, name_rows
+from itlbook._core.errors import NotNumericError, check_not_empty, name_rows
 from itlbook._core.frames import (
     as_frame,
     column_labels,
@@ -27,8 +27,8 @@ from itlbook._core.tensors import from_tensor
 from itlbook._core.types import DOUBLE, LARGEST_EXACT, Array, Indices, Table
 
 _USE_TABLE = (
-    "For a matrix of text, dates or gaps, use gram(frame, 'table'); for classes "
-    "alone, gram(values, 'label')."
+    "For a table with text, dates or missing values, use gram(frame, 'table'); for "
+    "class labels, use gram(values, 'label')."
 )
 
 
@@ -103,14 +103,14 @@ def _numbers(values: Any, name: str, remedy: str, seconds: bool) -> NDArray[Any]
 
 
 def _exact(array: NDArray[Any], name: str) -> NDArray[Any]:
-    """The array, unless float64 would leave a column of it under a million values."""
+    """Refuse integers so large that float64 would round their differences."""
     if array.dtype.kind in "iu" and array.itemsize == 8 and array.size and array.ndim:
         ends = (np.ravel(end(array, axis=0)).tolist() for end in (np.min, np.max))
         for low, high in zip(*ends, strict=True):
             if abs(low) > LARGEST_EXACT and 0 < high - low < 1e6 * DOUBLE * abs(low):
                 raise ValueError(
                     f"{name} holds whole numbers so long that float64 would lose their "
-                    "differences. Subtract the least, or treat them as labels."
+                    "differences. Subtract their minimum, or treat them as labels."
                 )
     return array
 
@@ -176,16 +176,13 @@ def open_table(X: Any, name: str = "X", **options: Any) -> Table:
     if (table := source.with_checksums()) is None:
         check_finite(source, name, column_labels(X))
         raise ValueError(f"{name} changed while it was being read.")
-    return transformed(table, _in_float64) if options.get("convert", True) else table
+    as_float64 = partial(np.asarray, dtype=np.float64)
+    return transformed(table, as_float64) if options.get("convert", True) else table
 
 
 def _unread(array: Any, name: str, vector: str = "column") -> Stored:
     as_numbers = partial(_numbers, name=name, remedy=_USE_TABLE, seconds=True)
     return Stored.of(_as_rows(array, name, vector), name, as_numbers)
-
-
-def _in_float64(rows: NDArray[Any]) -> Array:
-    return rows.astype(np.float64, copy=False)
 
 
 def in_memory(X: Any, name: str) -> Any:
@@ -199,7 +196,7 @@ def row_count(X: Any) -> int:
 
 
 def take_rows(X: Any, rows: Indices, name: str) -> Any:
-    """Some samples of `in_memory` data, reading no others. A frame stays one."""
+    """Read only these rows of `in_memory` data. A data frame gives a data frame."""
     if is_of(X, "xarray", "DataArray"):
         return X[rows].copy(data=take_rows(X.data, rows, name))
     if in_storage(X, name) is not None:
@@ -221,11 +218,7 @@ def _as_rows(table: Any, name: str, vector: str) -> Table:
             f"{name} must have one row per sample; got shape {table.shape}. "
             f"Flatten each sample, as in {name}.reshape(len({name}), -1)."
         )
-    if 0 in table.shape:
-        raise ValueError(
-            f"{name} is empty (shape {table.shape}); it needs at least one row "
-            "and one column."
-        )
+    check_not_empty(table.shape, name)
     return table
 
 
@@ -234,7 +227,7 @@ def check_vector(
 ) -> Array:
     """A new array of finite numbers: one for each of `length` things, if given.
 
-    If it has labels, it is put in the order of `like`, those of the columns of X.
+    If it has labels, it is reordered to match `like`, the names of the columns of X.
     """
     vector = as_numeric(values, name).astype(np.float64)
     if vector.shape != (length or max(1, vector.size),):

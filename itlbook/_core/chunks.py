@@ -44,7 +44,7 @@ class Reader:
     def __call__(self, chunk: Any) -> NDArray[Any]:
         if (found := np.shape(chunk)) != self.shape:
             raise ValueError(
-                f"A chunk of {self.name} has shape {found}, where Dask was told "
+                f"A chunk of {self.name} has shape {found}, but Dask expects "
                 f"{self.shape}. Give map_blocks the right chunks=, or call "
                 f"{self.name}.compute_chunk_sizes()."
             )
@@ -58,12 +58,12 @@ class Reader:
             if self.checksums is None or _agree(rows, self.checksums):
                 return rows
         cause = (
-            "Dask computes other rows each time, as a random step does, or their "
-            f"source was changed. Fix them first, with {self.name}.persist()."
+            "Dask computes different rows each time, as after a random step, or their "
+            f"source has changed. Store them first, with {self.name}.persist()."
             if file is None
             else "its file has changed. Open it again, and make a new Gram."
         )
-        raise ValueError(f"{self.name} no longer holds the rows that it held: {cause}")
+        raise ValueError(f"{self.name} differs from when it was first read: {cause}")
 
     def per_row(self, function: ByRows, chunk: Any) -> NDArray[Any]:
         """``function`` of all the rows, a few at a time."""

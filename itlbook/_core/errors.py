@@ -10,8 +10,8 @@ from typing import Any
 _PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 
 NO_SECOND_DERIVATIVE = (
-    "itlbook.differentiable has no second derivative at this order, since it needs "
-    "those of eigenvectors. Use alpha=2, which has them all."
+    "itlbook.differentiable has no second derivative at this alpha, since that needs "
+    "the derivatives of eigenvectors. Use alpha=2, which has every derivative."
 )
 
 
@@ -46,6 +46,11 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     files = [frame.f_code.co_filename for frame, _ in walk_stack(currentframe())]
     ours = (i for i, file in enumerate(files) if file.startswith(_PACKAGE))
     warnings.warn(message, category, stacklevel=2 + max(ours, default=0))
+
+
+def check_not_empty(shape: tuple[int, ...], name: str) -> None:
+    if 0 in shape:
+        raise ValueError(f"{name} is empty (shape {shape}); it needs rows and columns.")
 
 
 def name_rows(rows: Any) -> str:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from itlbook._core import text
+from itlbook._core.errors import check_not_empty
 from itlbook._core.frames import (
     Column,
     as_frame,
@@ -44,7 +45,7 @@ class Field:
 
     @cached_property
     def is_labels(self) -> bool:
-        """Also of two numbers, which have no spacing: 0 and 1 are "no" and "yes"."""
+        """True also for a column of only two numbers, such as 0 and 1."""
         if self.numbers is None:
             return True
         finite = self.codes[np.isfinite(self.numbers)]
@@ -69,11 +70,7 @@ def table_columns(X: Any, name: str) -> list[Column]:
         table = table[:, None] if table.ndim == 1 else table
         columns = [Column(_unmasked(values), j) for j, values in enumerate(table.T)]
         shape = table.shape
-    if 0 in shape:
-        raise ValueError(
-            f"{name} is empty (shape {shape}); it needs at least one row "
-            "and one column."
-        )
+    check_not_empty(shape, name)
     return columns
 
 
@@ -96,7 +93,7 @@ def stack_tables(
         if len(columns) != len(found[first]):
             raise ValueError(
                 f"{name} has {len(columns)} columns and {first} has "
-                f"{len(found[first])}; they must have the same."
+                f"{len(found[first])}; they must have the same columns."
             )
     stacked = [
         _stacked({name: columns[j] for name, columns in found.items()}, column)
@@ -106,12 +103,12 @@ def stack_tables(
 
 
 def first_labelled(tables: dict[str, Any]) -> str:
-    """The table whose columns give their order to all."""
+    """The name of the first table with column names, whose order the others take."""
     return max(tables, key=lambda name: column_labels(tables[name]) is not None)
 
 
 def _stacked(parts: dict[str, Column], first: Column) -> Column:
-    """One column of several tables, in which equal values have come to one type."""
+    """One column of several tables, joined and converted to a common type."""
     values = [part.values for part in parts.values()]
     types = {array.dtype for array in values}
     kinds = {dtype.kind for dtype in types}
@@ -183,9 +180,8 @@ def read_field(column: Column, table: str) -> Field:
         return _quantities(column.name, _seconds(cast)[codes])
     known = [v for v, c in zip(distinct, cast, strict=True) if c is not None]
     if text.spells_quantities(known):
-        odd = [v for v in known if _kind(text.cast(v)) == "text"] or list(
-            map(str, known)
-        )
+        odd = [v for v in known if _kind(text.cast(v)) == "text"]
+        odd = odd or list(map(str, known))
         raise ValueError(
             f"{where} looks like numbers or dates, but holds text such as "
             f"{odd[0]!r:.40}. {text.how_to_convert(column, table, odd[:1000])}"

@@ -1,4 +1,4 @@
-"""The one way in: any container as an array or a frame, with its labels."""
+"""Converting any container to an array or a data frame, with its labels."""
 
 import sys
 from numbers import Number
@@ -50,14 +50,13 @@ def plain(data: Any, name: str = "X") -> Any:
         return sys.modules["pyarrow"].table(data)
     if is_of(data, "pandas", "MultiIndex"):
         return data.to_frame(index=False)
-    if is_of(data, "pandas", "Index") or is_of(
-        data, "pandas.api.extensions", "ExtensionArray"
-    ):
+    is_extension = is_of(data, "pandas.api.extensions", "ExtensionArray")
+    if is_extension or is_of(data, "pandas", "Index"):
         return sys.modules["pandas"].Series(data)
     if libraries.is_polars_lazyframe(data):
         raise TypeError(
-            f"{name} is a query, which may give its rows in another order each time. "
-            f"Run it once, as with {name}.collect(), and pass the result."
+            f"{name} is a lazy query, whose rows may come in a different order each "
+            f"time. Run it once, with {name}.collect(), and pass the result."
         )
     return from_tensor(data, name)
 
@@ -158,15 +157,15 @@ def matching_order(
         for a, b in zip(found, wanted, strict=False)
     ):
         warn(
-            f"Only one of {name} and {other} has labels of its own, so they are "
-            "matched by position. Give both the same labels, or pass an array."
+            f"Only one of {name} and {other} has labels, so they are matched by "
+            "position. Give both the same labels, or pass an array."
         )
         return slice(None)
     strays = sorted(places.keys() ^ set(wanted), key=repr)
     cause = f"only one has {strays[0]!r}" if strays else "some are repeated"
     raise ValueError(
         f"The labels of {name} and {other} cannot be matched: {cause}. Give both the "
-        "same labels, as by reindex(labels, fill_value=0) for counts, or pass arrays "
+        "same labels (for counts, use reindex(labels, fill_value=0)), or pass arrays "
         "to match them by position."
     )
 
@@ -186,6 +185,6 @@ def common_index(indexes: dict[str, Any]) -> Any:
             )
         warn(
             f"The indexes of {other} and {name} differ, so their rows are matched by "
-            "position. If that is meant, pass an array (to_numpy)."
+            "position. If you intend that, pass an array (to_numpy)."
         )
     return known[0][1] if known else None

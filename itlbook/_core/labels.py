@@ -54,7 +54,7 @@ def encode_column(column: Column, name: str) -> Indices:
         raise ValueError(
             f"{column.title(name)} holds continuous values where classes are expected "
             "(Unknown label type: continuous). Bin them, or convert them to strings if "
-            "each value is a class; gram(values, 'gaussian') takes real values as such."
+            "each value is a class. For real values, use gram(values, 'gaussian')."
         )
     if column.values.dtype.kind not in "OUT":
         return first_seen(column.values)
@@ -66,7 +66,7 @@ def encode_column(column: Column, name: str) -> Indices:
 
 
 def has_fractions(column: Column) -> bool:
-    """Whether some numbers, not declared to be categories, lie between whole ones."""
+    """Whether a column that is not categorical holds numbers that are not whole."""
     values = column.values
     if column.is_category or values.dtype.kind not in "fO":
         return False

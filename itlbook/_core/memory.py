@@ -14,7 +14,7 @@ _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _SIZE = re.compile(r"\s*(\d+\.?\d*(?:e\+?\d+)?)\s*([kmgt]?)(i?)b?\s*", re.IGNORECASE)
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _ASSUMED_MEMORY = 16 * 10**9  # bytes, where the system does not say
-_CHUNK_ENTRIES = 2**21  # 16 MB: long beside the overhead of a call, and small to hold
+_CHUNK_ENTRIES = 2**21  # 16 MB: small to hold, yet the overhead of a call is negligible
 
 
 def parse_size(size: float | str, name: str) -> int:
@@ -36,7 +36,7 @@ def parse_size(size: float | str, name: str) -> int:
 
 
 def format_size(count: float) -> str:
-    """A number of bytes, for people."""
+    """A number of bytes as text, such as ``"1.5 GB"``."""
     prefix = max((p for p in _UNITS if _UNITS[p] <= count), key=_UNITS.__getitem__)
     return f"{count / _UNITS[prefix]:,.1f} {prefix.upper()}B"
 

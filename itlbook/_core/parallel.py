@@ -31,7 +31,7 @@ _HINTS = {
 
 @lru_cache(1)
 def _pools(n_modules: int) -> ThreadpoolController:
-    """Finding them takes milliseconds, and only an import can bring another."""
+    """The thread pools. The search is slow, and only an import can add a pool."""
     return ThreadpoolController()
 
 
@@ -57,8 +57,8 @@ def one_thread(when: bool = True) -> Iterator[None]:
 def one_pool() -> Iterator[None]:
     """Leave the threads to NumPy's BLAS, for a loop that also calls SciPy's.
 
-    Their wheels bring one each, and the idle one's threads spin on the cores that the
-    other needs: on two cores, that costs a factor of two to seven.
+    Each library has its own BLAS, and the idle one's threads occupy the cores that the
+    other needs. On two cores, that is two to seven times slower.
     """
     pools, home = _pools(len(sys.modules)), os.path.realpath(scipy.__path__[0])
     on_main = threading.current_thread() is threading.main_thread()  # as above
@@ -115,7 +115,7 @@ class Workers:
         total: int | None = None,
         hold: int | None = 4,
     ) -> None:
-        """As `map`, with only `hold` tasks a worker and their results in memory."""
+        """As `map`, but memory holds only `hold` tasks and results for each worker."""
         count, total = self.count, len(tasks) if isinstance(tasks, list) else total
         results: Iterable[Result] = starmap(function, tasks)
         if count > 1:

@@ -12,7 +12,7 @@ from itlbook._core.types import SINGLE, Array, Table
 
 # The round-off of a few operations with some cancellation, relative to a column's size.
 _IN_DOUBLE, _IN_SINGLE = 2.0**-38, 2.0**-18
-# Real differences are taken to be this much larger, or else all differences are real.
+# Values are merged only if all other differences are this many times larger.
 _CLEARANCE = 1000
 
 

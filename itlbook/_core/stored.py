@@ -76,7 +76,7 @@ class Stored:
         return cls(chunks, np.cumsum([0, *sizes]), X.shape[1], X.dtype, remote)
 
     def with_checksums(self) -> "Stored | None":
-        """Read every row, so that later readings are held to this one.
+        """Read every row, and keep checksums to compare with later readings.
 
         None if a row has NaN or inf.
         """
@@ -110,7 +110,8 @@ class Stored:
         for share in np.split(order, np.flatnonzero(np.diff(homes[order])) + 1):
             home = homes[share[0]] if len(share) else 0
             chunk, own = self.chunks[home], rows[share] - self.starts[home]
-            pieces.append(chunk[own] if _in_memory(chunk) else chunk.task(own))
+            in_memory = isinstance(chunk, np.ndarray)
+            pieces.append(chunk[own] if in_memory else chunk.task(own))
         assemble = partial(_assemble, self.steps, np.argsort(order))
         return _lazily(assemble, self.remote)(*pieces)
 
@@ -118,14 +119,10 @@ class Stored:
         """As `per_row`, but as a Dask task if the rows are remote."""
         whole = partial(_through, (*self.steps, function))
         found = [
-            per_row(chunk, whole) if _in_memory(chunk) else chunk.per_row(whole)
-            for chunk in self.chunks
+            per_row(c, whole) if isinstance(c, np.ndarray) else c.per_row(whole)
+            for c in self.chunks
         ]
         return _lazily(np.concatenate, self.remote)(found)
-
-
-def _in_memory(chunk: Any) -> bool:
-    return isinstance(chunk, np.ndarray)
 
 
 def _lazily(function: Callable[..., Any], remote: bool) -> Callable[..., Any]:
@@ -169,9 +166,8 @@ def stacked(tables: Sequence[Table]) -> Table:
         return np.concatenate(tables)
     starts = np.cumsum([0, *map(len, tables)])
     dtype = np.result_type(*(table.dtype for table in tables))
-    return Stored(
-        tables, starts, tables[0].shape[1], dtype, any(map(is_remote, tables))
-    )
+    remote = any(map(is_remote, tables))
+    return Stored(tables, starts, tables[0].shape[1], dtype, remote)
 
 
 def transformed(table: Table, step: ByRows) -> Table:

@@ -9,9 +9,7 @@ from array_api_compat import array_namespace, is_jax_array, is_torch_array
 from itlbook._core.errors import warn
 
 _NOT_IN_NUMPY = re.compile("bfloat|float8")
-_USE_DIFFERENTIABLE = (
-    "To train with it, use the same function of itlbook.differentiable"
-)
+_USE_DIFFERENTIABLE = "To train, use the same function from itlbook.differentiable"
 
 
 def from_tensor(values: Any, name: str) -> Any:
@@ -21,9 +19,9 @@ def from_tensor(values: Any, name: str) -> Any:
     if is_torch_array(values):
         if values.requires_grad:
             warn(
-                f"{name} requires a gradient, but the result is a plain number through "
-                f"which none flows. {_USE_DIFFERENTIABLE}; to only measure, pass "
-                f"{name}.detach()."
+                f"{name} requires a gradient, but this function returns a plain number "
+                f"with no gradient. {_USE_DIFFERENTIABLE}. If you only need the value, "
+                f"pass {name}.detach()."
             )
         if _NOT_IN_NUMPY.search(str(values.dtype)):
             values = values.float()
@@ -35,8 +33,7 @@ def from_tensor(values: Any, name: str) -> Any:
             raise TypeError(
                 f"{name} is being traced by JAX. {_USE_DIFFERENTIABLE}."
             ) from None
-    if isinstance(values, np.ndarray) and _NOT_IN_NUMPY.search(
-        values.dtype.type.__name__
-    ):
-        return values.astype(np.float32)
-    return values
+    if not isinstance(values, np.ndarray):
+        return values
+    is_narrow = _NOT_IN_NUMPY.search(values.dtype.type.__name__)
+    return values.astype(np.float32) if is_narrow else values

@@ -1,4 +1,4 @@
-"""Text in a table: what it spells, and text that must not be taken for labels."""
+"""Parsing the text in a table, and refusing text that is probably not a label."""
 
 import re
 import unicodedata
@@ -30,7 +30,7 @@ _MOST_UNITS = 5  # different words in a column; addresses and hashes have many m
 
 
 def cast(value: Any) -> Any:
-    """The gap, truth value, number, or ISO 8601 date or time that text spells.
+    """The missing value, boolean, number, or ISO 8601 date or time in a string.
 
     pandas and polars leave different columns of one file as text, and each guesses the
     format of a date in its own way. Python's own casts guess nothing.
@@ -66,9 +66,8 @@ def refuse_misspelt_labels(distinct: list[Any], where: str) -> None:
 
 def spells_quantities(distinct: list[Any]) -> bool:
     """Whether most values are like 1,5 or $1,200 or 70 kg or 5-Jan-24."""
-    some = [
-        str(value).strip().lower() for value in distinct[:: 1 + len(distinct) // 1000]
-    ]
+    step = 1 + len(distinct) // 1000
+    some = [str(value).strip().lower() for value in distinct[::step]]
     shapes = {text: _NUMBER.sub("0", _PREFIX.sub("", text)) for text in some}
     shapes = {text: shape for text, shape in shapes.items() if re.match(r"\W*0", shape)}
     units = set(re.findall(r"[^\W\d]+", " ".join(shapes.values())))

@@ -1,7 +1,7 @@
 """The linear algebra between a Gram matrix and the measures.
 
-`matrix.Operator` is a weighted Gram matrix that is read a block at a time. Of it,
-`products` gives products with vectors, `roots` a low-rank root, and `spectrum` the
-eigenvalues and eigenvectors. `tasks` shares out their work, and `dense` is for
-matrices that are held whole.
+`matrix.Operator` is a weighted Gram matrix that is read a block at a time. The module
+`products` multiplies it with vectors, `roots` finds a low-rank factor, and `spectrum`
+finds its eigenvalues and eigenvectors. `tasks` runs their work in parallel, and `dense`
+is for matrices that are held whole in memory.
 """

@@ -12,7 +12,7 @@ from itlbook._core.types import DOUBLE, SINGLE, Array, Indices, Table
 from itlbook.kernels._square import USE_GRAM, slack
 
 _PANEL = 1024  # columns in each step of the blocked Cholesky factorisation
-# Past this rank, finding a large matrix's root column by column does not pay.
+# Above this rank, factorising a large matrix column by column is too slow.
 _WIDEST_BY_COLUMNS = 2048
 
 
@@ -100,19 +100,21 @@ def denoise(values: Array, side: int, precision: float, name: str) -> Array:
     if -values[values < 0].sum() > slack(precision) * np.sqrt(n) * trace:
         evidence = f"at trace 1 it has the eigenvalue {lowest / (trace or 1):.3g}"
         raise indefinite_error(name, evidence)
-    # Independent errors in the entries move eigenvalues by about this times their size.
+    # Independent relative errors e in the entries move eigenvalues by about e * reach.
     reach = np.linalg.norm(values) * min(1, 4 / np.sqrt(n))
     floor = max(
         (side + 16) * DOUBLE * values.max(),
         precision * reach,
-        # A negative eigenvalue betrays float32 noise in what is now float64.
+        # A negative eigenvalue shows float32 noise in data that are now float64.
         min(-2 * lowest, 4 * SINGLE * reach),
     )
     return np.where(values > floor, values, 0.0)
 
 
-def indefinite_error(name: str, evidence: str) -> ValueError:
+def indefinite_error(
+    name: str, evidence: str = "its Cholesky factorisation meets a negative pivot"
+) -> ValueError:
     return ValueError(
         f"{name} is not positive semidefinite: {evidence}, which round-off cannot "
-        f"explain. {USE_GRAM} Every named kernel is safe, except 'diffusion'."
+        f"explain. {USE_GRAM} Among its kernels, only 'diffusion' can be indefinite."
     )

@@ -15,7 +15,7 @@ from itlbook.kernels._gram import to_matrix
 from itlbook.kernels._square import TILE, USE_GRAM, slack
 
 SMALLEST_TILE = 16
-LONG_ROW = 128  # numbers, from which a larger tile gains more than the cache does
+LONG_ROW = 128  # columns, from which larger tiles are faster despite the cache
 
 
 @dataclass(eq=False)
@@ -69,7 +69,7 @@ class Operator:
 
     @property
     def tile_side(self) -> int:
-        """That of the largest tile whose temporaries take a fifth of the memory."""
+        """The side of the largest tile whose temporaries fit in a fifth of memory."""
         side, most = TILE, self.floats / 5
         while side > SMALLEST_TILE and self.tile_floats(side) > most:
             side //= 2
@@ -77,7 +77,7 @@ class Operator:
 
     @property
     def block_side(self) -> int:
-        """That of the tiles in which `block` works: larger, if the rows are long."""
+        """The side of the tiles in which `block` works: larger if the rows are long."""
         side = self.tile_side
         roomy = self.tile_floats(4 * side) <= self.floats / 5
         return 4 * side if roomy and self.cost.columns >= LONG_ROW else side

@@ -1,4 +1,4 @@
-"""Products of a few row vectors with an operator, a pass over its entries for each."""
+"""Products of a few row vectors with an operator. Each is one pass over its entries."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
@@ -134,9 +134,8 @@ def single_tile_error(A: Operator) -> float | None:
     sample = A.take(spread).fetched().correlations()[0]
     if (tile := single_tiles(sample)) is None:
         return None
-    return float(
-        np.sqrt(np.mean((tile(every, every) - sample.block(every, every)) ** 2))
-    )
+    errors = tile(every, every) - sample.block(every, every)
+    return float(np.sqrt(np.mean(errors**2)))
 
 
 def _has_single_tiles(factor: Factor) -> bool:

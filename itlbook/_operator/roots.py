@@ -27,13 +27,12 @@ from itlbook._operator.matrix import Operator
 from itlbook._operator.tasks import for_each
 
 SQUARES_HELD = 16  # at most, of matrices whose side is the rank
-NEGATIVE_PIVOT = "a Cholesky factorisation meets a negative pivot"
 _CHUNK_ROWS = 4096  # enough for a product at full speed; more if the rows are short
 _TASKS = 64  # in a sweep, so that many cores have work
 _SMALLEST_POOL, _LARGEST_POOL = 256, 4096  # of candidates for pivots
 _LAST_PIVOT = 32 * DOUBLE  # relative to the diagonal; a smaller one is round-off
 _MOST_SWEEPS = 8  # in search of an exact root; most need one or two
-# The dense solver's noise grows with n. An exact root's stops growing at this side.
+# The dense solver's round-off grows with n; that of an exact root stops at this n.
 NOISIEST_SIDE = 8192
 
 # Given a root, how many candidates to draw, and a generator: the next pivots and L.
@@ -54,7 +53,7 @@ class Root:
 
     @classmethod
     def of_landmarks(cls, A: Operator, rows: Indices, tol: float) -> "Root":
-        """With as many of these rows as explain them all to `tol` of their diagonal."""
+        """Pivot on these rows, until each residual is under `tol` of its diagonal."""
         C, roots = A.take(rows).correlations()
         F, order = pivoted_cholesky(C.matrix(), tol)
         return Root(A, rows[order], F[order] * roots[order, None])
@@ -109,7 +108,7 @@ class Root:
         return moment, np.concatenate(norms)
 
     def moment(self, weights: Array | None = None, solve_last: bool = False) -> Array:
-        """Fᵀ diag(weights) F. To `solve_last` is quicker, but squares L's condition."""
+        """Fᵀ diag(weights) F. `solve_last` is quicker, but less stable."""
         moment = self.sweep(weights, solve=not solve_last)[0]
         for _ in range(2 if solve_last and moment.any() else 0):
             moment = linalg.solve_triangular(self.lower, moment.T, lower=True)
@@ -171,9 +170,8 @@ class Nystrom(Root):
         if not len(pivots) or (cost := sweep_flops(A, len(pivots))) > flops:
             return None
         work = f"A Cholesky factor of {A.name} of rank {len(pivots):,}"
-        warn_if_slow(
-            cost, work, "Use estimate_entropy with a larger tol, or fewer rows."
-        )
+        remedy = "Use estimate_entropy with a larger tol, or fewer rows."
+        warn_if_slow(cost, work, remedy)
         hold = None if hold is None else hold[: len(pivots)]
         square, norms = Root(A, pivots, lower).sweep(hold=hold)
         return Nystrom(A, pivots, lower, square, A.diagonal - norms)
@@ -186,7 +184,7 @@ def sweep_flops(A: Operator, rank: float) -> float:
 def random_pivots(
     root: Nystrom, count: int, rng: np.random.Generator
 ) -> tuple[Indices, Array]:
-    """Up to `count` more, by randomly pivoted Cholesky (Chen et al., 2025).
+    """Add up to `count` pivots, by randomly pivoted Cholesky (Chen et al., 2025).
 
     Twice as many candidates are drawn, in proportion to the residual. Near copies of
     one another would be wasted, so a greedy factorisation thins them out.
@@ -214,15 +212,15 @@ def random_pivots(
     try:
         return pivots, cholesky(core)
     except linalg.LinAlgError:
-        raise indefinite_error(A.name, NEGATIVE_PIVOT) from None
+        raise indefinite_error(A.name) from None
 
 
 def greedy_pivots(
     root: Nystrom, count: int, rng: np.random.Generator
 ) -> tuple[Indices, Array]:
-    """All that complete pivoting needs, among the old pivots and `count` candidates.
+    """The pivots of complete pivoting, among the old ones and `count` candidates.
 
-    A first pool gives none if it is nearly of full rank, since A's is then higher.
+    There are none if the first pool is nearly of full rank: A's rank is then higher.
     """
     # A row that the pivots serve badly may show it by a residual below zero. The very
     # worst rows tend to lie together, so the draw only leans towards them.
@@ -235,17 +233,16 @@ def greedy_pivots(
 
 @one_pool()
 def exact_root(A: Operator, flops: float) -> Nystrom | None:
-    """A root that leaves only round-off of A, if one can be found with so much work.
+    """A root that reproduces A to round-off, if one can be found within `flops`.
 
-    What it leaves of the trace bounds the sum of the eigenvalues' errors.
+    The trace of the residual bounds the sum of the errors in the eigenvalues.
     """
     if not A.factor.psd or A.cost.error:
         return None
     largest = min(_LARGEST_POOL, len(A) / 4, np.sqrt(A.floats / SQUARES_HELD))
     # A pool that proves of full rank is wasted, so it gets a small share of the work.
-    largest = int(
-        min(largest, (flops / 10 / A.entry_flops) ** 0.5, np.cbrt(flops / 50))
-    )
+    affordable = min((flops / 10 / A.entry_flops) ** 0.5, np.cbrt(flops / 50))
+    largest = int(min(largest, affordable))
     allowed = min(len(A), NOISIEST_SIDE) * DOUBLE / 8 * A.diagonal.sum()
     rng = np.random.default_rng(0)  # the result depends on it by round-off alone
     root, count = None, _SMALLEST_POOL
@@ -265,7 +262,7 @@ def exact_root(A: Operator, flops: float) -> Nystrom | None:
 
 
 def _draw(weights: Array, count: int, rng: np.random.Generator) -> Indices:
-    """So many rows without replacement, by weight (Efraimidis and Spirakis, 2006)."""
+    """Weighted sampling without replacement (Efraimidis and Spirakis, 2006)."""
     keys = -weights / rng.standard_exponential(len(weights))
     return np.sort(np.argpartition(keys, count - 1)[:count])
 

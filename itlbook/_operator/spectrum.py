@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import entr
 
-from itlbook._core.duration import warn_if_slow
+from itlbook._core.duration import check_cost, warn_if_slow
 from itlbook._core.memory import require_memory
 from itlbook._core.parallel import one_thread
 from itlbook._core.types import Array, Indices
@@ -47,7 +47,7 @@ class Blocks:
 
     @classmethod
     def of(cls, A: Operator, order_two: bool = False) -> "Blocks":
-        """With the shortcuts that cost next to nothing. `with_low_rank` adds one."""
+        """Apply the shortcuts that cost almost nothing. `with_low_rank` adds one."""
         labels, rest = split_labels(A.factor)
         wide = rest is not None and rest.width() >= min(len(A), _WIDE)
         # Summing squares checks no eigenvalue, so it is only for what is known PSD.
@@ -96,7 +96,7 @@ class Blocks:
 
     @property
     def side(self) -> int:
-        """That of the largest eigenproblem."""
+        """The side of the largest eigenproblem."""
         return 0 if self.order_two else max(map(side_of, self.blocks), default=0)
 
     def flops(self) -> float:
@@ -110,12 +110,11 @@ class Blocks:
         return (0 if self.order_two else n**2) + A.tile_floats(min(n, 256))
 
     def check_vectors(self, times: float, work: str, remedy: str) -> None:
-        """Refuse, or warn of, finding the eigenvectors so many times."""
-        require_memory(4 * self.side**2, work, remedy)
-        warn_if_slow(2 * times * self.flops(), work, remedy)
+        """Check the cost of finding the eigenvectors this many times."""
+        check_cost(4 * self.side**2, 2 * times * self.flops(), work, remedy)
 
     def eigenvalues(self, single: bool = False) -> Array:
-        """Those that may be nonzero, at trace 1 and largest first, without round-off.
+        """The eigenvalues that may be nonzero: at trace 1, largest first, denoised.
 
         With `single`, features that came in float32 may be multiplied in float32.
         """
@@ -138,10 +137,8 @@ class Blocks:
             A.between(*at) for A in self.blocks for at in upper_tiles(len(A), side)
         )
         total = sum(count_upper_tiles(len(A), side) for A in self.blocks)
-        sums: list[Any] = [
-            lone @ lone,
-            *(np.vdot(r.square, r.square) for r in self.roots),
-        ]
+        sums: list[Any] = [lone @ lone]
+        sums += [np.vdot(root.square, root.square) for root in self.roots]
         # A worker holds a few tiles and two panels of rows.
         most = self.whole.floats / 2**25
         with one_thread():  # a tile is too small to share out
@@ -189,9 +186,8 @@ def check_psd(factor: Factor, name: str) -> None:
     if factor.psd:
         return
     A, n = Operator.of(factor, name), len(factor)
-    work = f"Checking {name} ({n:,} x {n:,})"
-    require_memory(n**2, work, USE_ESTIMATE)
-    warn_if_slow(n**3 / 6 + n**2 / 2 * A.cost.per_entry(), work, USE_ESTIMATE)
+    flops = n**3 / 6 + n**2 / 2 * A.cost.per_entry()
+    check_cost(n**2, flops, f"Checking {name} ({n:,} x {n:,})", USE_ESTIMATE)
     matrix = A.matrix()
     matrix.flat[:: n + 1] += slack(factor.precision) / np.sqrt(n)
     try:
@@ -243,8 +239,6 @@ def _squares(A: Operator, second: int) -> float:
     """Σ Aᵢⱼ² over a block and its mirror image, or over a block on the diagonal."""
     squared, weights, total = power(A.factor.take(A.samples), 2.0), A.scales**2, 0.0
     for rows, cols in block_tiles(len(A), second):
-        tile = squared.block(rows, cols)
-        total += (1 if rows == cols else 2) * float(
-            weights[rows] @ tile @ weights[cols]
-        )
+        in_tile = float(weights[rows] @ squared.block(rows, cols) @ weights[cols])
+        total += in_tile if rows == cols else 2 * in_tile
     return total

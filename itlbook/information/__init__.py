@@ -1,1 +1,1 @@
-"""Gram matrices to bits. Import the public names from `itlbook`."""
+"""Entropy and information of Gram matrices. Import the public names from `itlbook`."""

@@ -18,7 +18,7 @@ from itlbook.kernels._gram import as_gram
 Term: TypeAlias = tuple[int, str, Factor]  # a sign, a name and a matrix
 # Below this size, a matrix near the identity is a worked example and no accident.
 _FEWEST_TO_SATURATE = 16
-_FEWEST_CHECKED = 2000  # rows, whose definiteness takes a fraction of a second
+_FEWEST_CHECKED = 2000  # rows; checking that they are PSD takes under a second
 
 
 def spectrum(
@@ -34,9 +34,7 @@ def spectrum(
     ----------
     A : Gram or array-like of shape (n, n)
         A positive semidefinite matrix.
-    sample_weight : array-like of shape (n,), optional
-        As in :func:`entropy`.
-    n_jobs, progress
+    sample_weight, n_jobs, progress
         As in :func:`entropy`.
 
     Returns
@@ -46,9 +44,9 @@ def spectrum(
 
     Notes
     -----
-    Eigenvalues that round-off could have produced are set to zero; the floor follows
-    n and the precision of ``A``. Negative ones are forgiven up to what
-    single-precision arithmetic gives, and are an error beyond that.
+    Eigenvalues small enough to be round-off are set to zero. The threshold depends on n
+    and on the precision of ``A``. Negative eigenvalues are set to zero if
+    single-precision round-off can explain them, and otherwise raise an error.
 
     Examples
     --------
@@ -87,16 +85,16 @@ def entropy(
     A : Gram or array-like of shape (n, n)
         A positive semidefinite matrix, of any trace.
     alpha : float or sequence of float, default=1
-        The order, in [0, inf]; 0, 1 and inf are limits. A sequence is served by one
-        spectrum.
+        The order, in [0, inf]. Orders 0, 1 and inf are defined as limits. For a
+        sequence of orders, the eigenvalues are computed only once.
     sample_weight : array-like of shape (n,), optional
         Nonnegative weights, applied as :math:`\sqrt{w_i w_j}`. At a given bandwidth,
         a weight of 2 is the same as listing the sample twice.
     n_jobs : int, optional
-        The number of joblib workers for tiles and chunks; -1 is one for each core.
+        The number of parallel joblib workers; -1 means one for each core.
     progress : bool, default=False
-        Show the progress through blocks, tiles and chunks on standard error. A single
-        eigenproblem cannot report any.
+        Show a progress bar on standard error. It cannot advance during a single
+        eigendecomposition.
 
     Returns
     -------
@@ -108,7 +106,7 @@ def entropy(
     SaturationWarning
         If the bandwidth is so narrow that the matrix is nearly the identity.
     UserWarning
-        Before it starts, if it may take more than five minutes.
+        In advance, if the computation may take more than five minutes.
 
     See Also
     --------
@@ -116,21 +114,23 @@ def entropy(
 
     Notes
     -----
-    In general this takes O(n³) time and 8n² bytes, and is refused if that exceeds
-    ``$ITLBOOK_MAX_MEMORY`` (by default 80% of the machine's memory). A ``Gram`` takes
-    an exact shortcut where it has one: labels are counted; a product with labels is
-    solved class by class; ``linear``, ``cosine`` and ``bhattacharyya`` go through
-    the d x d side when it is smaller; and equal rows are merged. With any named kernel
-    but ``diffusion``, order 2 is summed in tiles, in constant memory. And if a
-    Cholesky factor of rank r, up to about 3,000, leaves only round-off, as it does for
-    a few Gaussian columns or a product of narrow features, the time is O(nr²).
+    In general this takes O(n³) time and 8n² bytes. It raises an error if that exceeds
+    ``$ITLBOOK_MAX_MEMORY`` (by default 80% of the machine's memory). For a ``Gram``, it
+    uses these exact shortcuts:
 
-    The arithmetic is in float64, with one exception. Very many float32 rows under
-    ``linear`` or ``cosine`` are multiplied in float32 at orders from 1 up, if a trial
-    on some thousands of them shows that this moves the entropy by under 1e-6 bit.
+    - Labels are counted, and a product with labels is solved class by class.
+    - ``linear``, ``cosine`` and ``bhattacharyya`` use a d x d matrix if d < n.
+    - Equal rows are merged.
+    - Order 2 needs only constant memory, with any named kernel but ``diffusion``.
+    - If the numerical rank r is at most about 3,000, the time is O(nr²). This holds for
+      a Gaussian kernel on a few columns, or a product of kernels with few features.
+
+    The arithmetic is in float64, with one exception. For α ≥ 1 under ``linear`` or
+    ``cosine``, a very long float32 table is multiplied in float32, if a trial on a few
+    thousand rows shows that the entropy changes by less than 1e-6 bit.
 
     Orders near 0 count tiny eigenvalues almost as much as large ones, so they depend
-    on the floor that :func:`spectrum` describes.
+    on the threshold that :func:`spectrum` describes.
 
     Examples
     --------
@@ -162,19 +162,14 @@ def measure(
     `hidden` matrices occur only in products, which can be PSD though they are not. They
     are checked on a spread of rows that costs no more than the sum itself.
     """
-    operators = (
-        Operator.of(factor, name, weights, workers) for _, name, factor in terms
-    )
-    matrices = [
-        Blocks.of(A, bool(np.all(orders == 2))).with_low_rank() for A in operators
-    ]
+    order_two = bool(np.all(orders == 2))
+    operators = (Operator.of(K, name, weights, workers) for _, name, K in terms)
+    matrices = [Blocks.of(A, order_two).with_low_rank() for A in operators]
     check_affordable(matrices)
     checked = max(_FEWEST_CHECKED, *(blocks.side for blocks in matrices))
     for name, factor in (hidden or {}).items():
         if not factor.psd and len(factor) > checked:
-            factor = factor.take(
-                np.linspace(0, len(factor) - 1, checked, dtype=np.intp)
-            )
+            factor = factor.take(np.linspace(0, len(factor) - 1, checked, dtype=int))
         check_psd(factor, name)
     n = len(terms[0][2]) if weights is None else 1 / float(weights @ weights)
     total, saturated = 0.0, []

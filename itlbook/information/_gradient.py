@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from itlbook._core.duration import warn_if_slow
-from itlbook._core.memory import require_memory
+from itlbook._core.duration import check_cost
 from itlbook._core.options import check_order
 from itlbook._core.types import DOUBLE, Array
 from itlbook._operator.dense import denoise, eigenpairs
@@ -23,8 +22,8 @@ def entropy_gradient(A: Any, *, alpha: float = 1.0) -> Array:
         \nabla S_\alpha(A) = \frac{\alpha}{(1 - \alpha) \ln 2 \, \operatorname{tr} A}
         \left( \frac{\hat A^{\alpha - 1}}{\operatorname{tr} \hat A^\alpha} - I \right).
 
-    The first term is eq. (16) of Sanchez Giraldo and Principe (2013), with the
-    :math:`1 / \ln 2` that bits need. The second comes from dividing by the trace,
+    The first term is eq. (16) of Sanchez Giraldo and Principe (2013), times
+    :math:`1 / \ln 2` to give bits. The second term comes from dividing by the trace,
     and keeps the sum finite at α = 1.
 
     Parameters
@@ -38,14 +37,14 @@ def entropy_gradient(A: Any, *, alpha: float = 1.0) -> Array:
     Returns
     -------
     ndarray of shape (n, n)
-        The symmetric G such that a small symmetric change E adds ``(G * E).sum()``
-        bits.
+        The symmetric matrix G such that adding a small symmetric matrix E to ``A``
+        changes the entropy by ``(G * E).sum()`` bits.
 
     Notes
     -----
-    At α = 1, the slope into the null space of a singular matrix is infinite, and is
-    cut to the slope at round-off. Moving the samples of a Gram matrix makes no change
-    there, so the chain rule to the data still gives the right result.
+    At α = 1, the derivative with respect to a zero eigenvalue is infinite, so it is
+    evaluated at the size of round-off instead. Moving the samples does not change such
+    an eigenvalue to first order, so the chain rule still gives the data's gradient.
 
     Examples
     --------
@@ -57,8 +56,7 @@ def entropy_gradient(A: Any, *, alpha: float = 1.0) -> Array:
     alpha = check_order(alpha)
     factor = as_gram(A, "A")._factor
     n = len(factor)
-    require_memory(5 * n**2, f"The gradient at {n:,} rows", "Use a subset of them.")
-    warn_if_slow(4 * n**3, f"The gradient at {n:,} rows", "Use a subset of them.")
+    check_cost(5 * n**2, 4 * n**3, f"The gradient at {n:,} rows", "Use a subset.")
     B = Operator.of(factor, "A")
     values, vectors = eigenpairs(B.matrix())
     values = denoise(values, n, factor.precision, "A")
@@ -71,9 +69,8 @@ def _slopes(values: Array, alpha: float) -> Array:
     """The derivative in bits of the entropy of ``values / sum(values)``, rising."""
     if alpha < 1 and values[0] == 0:
         raise ValueError(
-            f"A is singular, where the entropy of order alpha={alpha:g} has no "
-            "gradient. Use alpha of 1 or more, or add a small multiple of the identity "
-            "to A."
+            f"A is singular, so its entropy of order alpha={alpha:g} has no gradient. "
+            "Use an alpha of 1 or more, or add a small multiple of the identity to A."
         )
     if alpha == np.inf:
         top = values >= values[-1] * (1 - (len(values) + 16) * DOUBLE)

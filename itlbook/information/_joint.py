@@ -11,8 +11,7 @@ from itlbook.information._entropy import Term, measure, warn_saturated
 from itlbook.kernels._algebra import multiply
 from itlbook.kernels._columns import hold_labels
 from itlbook.kernels._factors import Factor
-from itlbook.kernels._gram import as_gram
-from itlbook.kernels._square import slack
+from itlbook.kernels._gram import as_gram, check_constant_diagonal
 
 
 def joint_entropy(
@@ -26,8 +25,8 @@ def joint_entropy(
 
     .. math:: S_\alpha(A, B, \dots) = S_\alpha(A \circ B \circ \cdots)
 
-    This is eq. (8) of Sanchez Giraldo and Principe (2013). It is never below the
-    entropy of any one of them.
+    This is eq. (8) of Sanchez Giraldo and Principe (2013). The joint entropy is never
+    below the entropy of any one of the variables.
 
     Parameters
     ----------
@@ -66,16 +65,16 @@ def conditional_entropy(
 
     .. math:: S_\alpha(A \mid B) = S_\alpha(A \circ B) - S_\alpha(B)
 
-    This is eq. (10) of Sanchez Giraldo and Principe (2013). It is nonnegative, to
-    round-off, at every order, but is sure to be at most :math:`S_\alpha(A)` only at
-    α = 1.
+    This is eq. (10) of Sanchez Giraldo and Principe (2013). It is nonnegative at every
+    order, up to round-off. The bound :math:`S_\alpha(A \mid B) \le S_\alpha(A)` is
+    guaranteed only at α = 1.
 
     Parameters
     ----------
     A, given : Gram or array-like of shape (n, n)
         Matrices of the same samples, each with a constant diagonal. To condition on
-        several variables, pass their product. A ``"table"`` that is given has its
-        labels and gaps compared exactly, as at ``t=0``.
+        several variables, pass their product. If ``given`` uses the ``"table"`` kernel,
+        its labels and missing values are compared exactly, as at ``t=0``.
     alpha, sample_weight, n_jobs, progress
         As in :func:`entropy`.
 
@@ -137,7 +136,7 @@ def mutual_information(
 
     Examples
     --------
-    Two fair bits share nothing, until their exclusive or is known.
+    Two independent bits share no information, until their exclusive or is known.
 
     >>> import itlbook as itl
     >>> A, B = itl.gram([0, 0, 1, 1], "label"), itl.gram([0, 1, 0, 1], "label")
@@ -166,7 +165,7 @@ def total_correlation(
 
     .. math:: \sum_k S_\alpha(A_k) - S_\alpha(A_1 \circ A_2 \circ \cdots)
 
-    For two it is :func:`mutual_information`, and like that it is never clipped at 0.
+    For two variables it equals :func:`mutual_information`. It is not clipped at 0.
 
     Parameters
     ----------
@@ -197,18 +196,9 @@ def check_variables(named: dict[str, Any]) -> tuple[dict[str, Factor], Any]:
     grams = {name: as_gram(A, name) for name, A in named.items()}
     if len({len(G) for G in grams.values()}) > 1:
         sizes = ", ".join(f"{name} has {len(G)}" for name, G in grams.items())
-        raise ValueError(
-            f"The matrices must describe the same samples, but {sizes} rows."
-        )
+        raise ValueError(f"The matrices need the same samples, but {sizes} rows.")
     for name, G in grams.items():
-        diagonal = G._factor.diagonal()
-        low, high = diagonal.min(), diagonal.max()
-        if high - low > 2 * slack(G._factor.precision) * abs(high):
-            raise ValueError(
-                f"{name} must have a constant diagonal to be joined with another "
-                f"variable, but it runs from {low:.6g} to {high:.6g}. Pass it through "
-                "normalize_gram first."
-            )
+        check_constant_diagonal(G._factor, name, "Apply normalize_gram to it first.")
     index = common_index({name: G._index for name, G in grams.items()})
     factors = {name: G._factor for name, G in grams.items()}
     if "given" in factors:
@@ -241,7 +231,7 @@ def _signed_sum(
     sample_weight: Any,
     workers: Workers,
 ) -> Any:
-    """The entropies of the `added` groups of variables, less those of the `taken`."""
+    """The entropies of the `added` groups of variables, minus those of `taken`."""
     orders = check_orders(alpha)
     factors, index = check_variables(named)
     weights = check_weights(sample_weight, len(next(iter(factors.values()))), index)

@@ -28,27 +28,27 @@ def lorenz_curve(p: Any) -> Array:
     >>> itl.lorenz_curve([0.25, 0.5, 0.25])
     array([0.5 , 0.75, 1.  ])
     """
-    return _partial_sums(check_vector(p, "p"))
+    return np.cumsum(np.sort(check_vector(p, "p"))[::-1])
 
 
 def majorizes(q: Any, p: Any, *, tol: float = 1e-12) -> bool:
     r"""Whether ``q`` is at least as concentrated as ``p``: :math:`p \preceq q`.
 
-    The totals are equal, and the :func:`lorenz_curve` of ``q`` is nowhere below that
-    of ``p``: eq. (20) of Sanchez Giraldo and Principe (2013). Then ``p`` has at least
-    the entropy of ``q``, at every order.
+    This holds if the totals are equal, and the :func:`lorenz_curve` of ``q`` is nowhere
+    below that of ``p``: eq. (20) of Sanchez Giraldo and Principe (2013). The entropy of
+    ``p`` is then at least that of ``q``, at every order.
 
     Parameters
     ----------
     q, p : array-like
-        Vectors in any order. The shorter is padded with zeros.
+        Vectors, which need not be sorted. The shorter is padded with zeros.
     tol : float, default=1e-12
-        The round-off forgiven, relative to the total.
+        The tolerance for round-off, relative to the total.
 
     Returns
     -------
     bool
-        False for both orders of the arguments if the curves cross.
+        If the two curves cross, neither vector majorizes the other.
 
     Examples
     --------
@@ -61,10 +61,6 @@ def majorizes(q: Any, p: Any, *, tol: float = 1e-12) -> bool:
     tol = check_positive(tol, "tol", allow_zero=True)
     vectors = check_vector(q, "q"), check_vector(p, "p")
     n = max(map(len, vectors))
-    upper, lower = (_partial_sums(np.pad(v, (0, n - len(v)))) for v in vectors)
+    upper, lower = (lorenz_curve(np.pad(v, (0, n - len(v)))) for v in vectors)
     gap, allowed = upper - lower, tol * np.abs(vectors[0]).sum()
     return bool(gap.min() >= -allowed and gap[-1] <= allowed)
-
-
-def _partial_sums(vector: Array) -> Array:
-    return np.cumsum(np.sort(vector)[::-1])

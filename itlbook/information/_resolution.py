@@ -1,4 +1,4 @@
-"""How sharp a kernel must be to see a given number of effective points."""
+"""Finding the kernel width that gives a chosen effective number of points."""
 
 from collections.abc import Callable
 from functools import cache
@@ -14,13 +14,13 @@ from itlbook.kernels._factors import Factor
 
 #: About how many eigenproblems a search solves.
 SEARCH_STEPS = 10
-# An entry this close to the diagonal's 1 is a row beside its copy.
+# An entry this close to 1 means that the two rows are copies.
 COPY = 1 - 1e-12
 _FARTHEST = 64.0  # in ln r
 
 
 def most_effective_points(factor: Factor) -> float:
-    """The limit of a narrowing kernel of unit diagonal: only copies stay alike."""
+    """The effective points as a kernel of unit diagonal becomes infinitely narrow."""
     n = len(factor)
     copies = [
         np.sum(factor.block(rows, slice(None)) >= COPY, axis=1)

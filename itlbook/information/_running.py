@@ -22,9 +22,9 @@ _FINITE = ("cosine", "linear", "bhattacharyya")
 class RunningEntropy(Versioned):
     r"""The exact entropy of all the rows seen so far, without keeping them.
 
-    A kernel with d features :math:`\phi` needs only the d x d sum of
-    :math:`\phi \phi^\top`. So batches can come in any order, and parts that were
-    summed on different machines can be pickled and merged.
+    For a kernel with d features :math:`\phi`, it stores only the d x d sum of
+    :math:`\phi \phi^\top`. So batches can come in any order, and objects that were
+    updated on different machines can be pickled and merged.
 
     Parameters
     ----------
@@ -55,7 +55,7 @@ class RunningEntropy(Versioned):
         return f"<RunningEntropy of {self.n:,} rows, {self._kernel} kernel>"
 
     def update(self, batch: Any) -> Self:
-        """Add the rows of a table, (m, d). One that is refused changes nothing.
+        """Add a batch of shape (m, d). If it raises an error, nothing is added.
 
         Data frames are matched by the names of their columns.
         """
@@ -82,7 +82,7 @@ class RunningEntropy(Versioned):
             raise TypeError("other must be a RunningEntropy; to add rows, use update.")
         if other._kernel != self._kernel:
             raise ValueError(
-                f"other has the {other._kernel} kernel, and this total the "
+                f"other uses the {other._kernel} kernel, but this object uses the "
                 f"{self._kernel} kernel. Give all the parts the same one."
             )
         if not other.n:
@@ -91,11 +91,9 @@ class RunningEntropy(Versioned):
         return self._add(other._moment[order][:, order], other.n, other._columns)
 
     def entropy(self, alpha: Any = 1.0) -> Any:
-        """What :func:`itlbook.entropy` gives on all the rows: bits, at each order."""
+        """The :func:`itlbook.entropy` of all the rows so far, in bits."""
         if not self._moment.any():
-            raise ValueError(
-                "There is no entropy until a row is not zero; call update first."
-            )
+            raise ValueError("No nonzero row has been added yet; call update first.")
         return entropy(self._moment, alpha=alpha)
 
     def _order(self, width: int, columns: list[Any] | None, name: str) -> Rows:

@@ -141,8 +141,8 @@ def _has_negative(factor: Factor) -> bool:
     if factor.divisible:
         return False
     flops = len(factor) ** 2 / 2 * factor.cost().per_entry()
-    work = "Checking a fractional power for negative entries"
-    warn_if_slow(flops, work, "An infinitely divisible kernel needs no such check.")
+    remedy = "An infinitely divisible kernel, such as 'gaussian', needs no such check."
+    warn_if_slow(flops, "Checking a fractional power for negative entries", remedy)
     return any(factor.block(*tile).min() < 0 for tile in upper_tiles(len(factor)))
 
 

@@ -14,15 +14,15 @@ from itlbook._core.tables import dense
 from itlbook._core.types import Array, Indices, Table
 from itlbook.kernels._distances import centred, cityblock_distances, squared_distances
 
-_FEW_ROWS = 500  # of one column, beyond which bisection beats listing the pairs
-_MAX_ROWS = 5000  # whose distances are listed; they take 100 MB
+_FEW_ROWS = 500  # with one column and more rows, bisection beats listing all pairs
+_MAX_ROWS = 5000  # the most rows whose distances are listed; they take 100 MB
 _UP_TO_32 = range(np.float64(32).view(np.int64))  # the bits of each float from 0 to 32
 
 
 def median_bandwidth(X: Any, *, metric: str = "euclidean") -> float:
     """The median of the nonzero distances between rows: the default ``sigma``.
 
-    It grows with the data, so a cloud and a shrunken copy get the same Gram matrix.
+    It scales with the data, so a sample and a shrunken copy get the same Gram matrix.
     **To compare the diversity of samples, give them one shared** ``sigma``, such as
     this function's value on the reference sample.
 
@@ -36,15 +36,15 @@ def median_bandwidth(X: Any, *, metric: str = "euclidean") -> float:
     Returns
     -------
     float
-        A positive number, whatever the order of the rows. If all rows are equal,
-        every bandwidth gives the same matrix, and the result is 1.
+        A positive number that does not depend on the order of the rows. If all rows are
+        equal, every bandwidth gives the same matrix, and the result is 1.
 
     Notes
     -----
     Rows that differ by round-off alone, as 0.3 does from 0.1 + 0.2, count as equal.
 
-    Beyond 5,000 rows, the median is that of 5,000 rows spread evenly through the
-    data along a fixed direction, which is typically within 1% of the full median.
+    With more than 5,000 rows, it uses 5,000 that are evenly spaced in their order along
+    a fixed direction. The result is typically within 1% of the full median.
 
     Examples
     --------

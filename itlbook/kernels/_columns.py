@@ -1,4 +1,4 @@
-"""Heat on the product of a table's columns (Kondor and Lafferty, 2002)."""
+"""The heat kernel on the product of a table's columns (Kondor and Lafferty, 2002)."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +13,7 @@ from itlbook._core.types import Array
 from itlbook.kernels._algebra import multiply, parts_of
 from itlbook.kernels._factors import Cost, Factor, Labels, Radial
 
-# A gap is placed this many bandwidths away, where it resembles only other gaps.
+# A missing value is placed this many bandwidths away, so it resembles no number.
 GAP = np.finfo(float).max / 2
 
 
@@ -54,7 +54,7 @@ class Columns(Radial):
 
 
 def hold_labels(factor: Factor) -> Factor:
-    """The factor with its tables' labels and gaps compared exactly, as `given` is."""
+    """The factor with its tables' labels and missing values compared exactly."""
     parts: list[Factor] = []
     for part in parts_of(factor):
         if not isinstance(part, Columns):

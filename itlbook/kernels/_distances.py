@@ -21,7 +21,7 @@ GAUSSIAN_RATE = 0.5  # at unit bandwidth
 
 
 def centred(X: Table, sigma: Array | float = 1.0) -> Table:
-    """A float64 copy in units of `sigma`, with small norms; sparse rows stay put."""
+    """A centred float64 copy in units of `sigma`. Sparse rows are not centred."""
     if sparse.issparse(X):
         X = X.astype(np.float64)
         X.data /= np.broadcast_to(sigma, X.shape[1])[X.indices]
@@ -40,11 +40,8 @@ def _standardised(centre: Array, sigma: Array | float, rows: Table) -> Array:
 def squared_distances(X: Table, Y: Table, *, repair: bool = True) -> Array:
     """Squared Euclidean distances between rows, exactly 0 between equal ones.
 
-    Without `repair`, they err by the round-off in the squared norms. X and Y may also
-    be stacks of single columns.
+    Without `repair`, their error is the round-off in the squared norms.
     """
-    if X.ndim == 3:
-        return np.square(X - Y.swapaxes(1, 2))
     dense = not sparse.issparse(X)
     if dense and X.shape[1] <= _FEW_COLUMNS:
         return cdist(X, Y, "sqeuclidean")
@@ -67,7 +64,7 @@ def squared_distances(X: Table, Y: Table, *, repair: bool = True) -> Array:
 
 
 def half_squared_distances(X: Table, Y: Table) -> Array:
-    """For rows of unit length, 1 less the cosine of their angle."""
+    """For rows of unit length, 1 minus the cosine of their angle."""
     return squared_distances(X, Y) / 2
 
 
@@ -85,7 +82,7 @@ def cityblock_distances(X: Table, Y: Table) -> Array:
     return manhattan_distances(X, Y)
 
 
-def gaussian(Y: Array, Z: Array, rate: float = GAUSSIAN_RATE) -> Array:
+def gaussian(Y: Array, Z: Array) -> Array:
     """The Gaussian kernel for inner loops, on points that are centred and scaled."""
-    distances = squared_distances(Y, Z, repair=False)
+    distances, rate = squared_distances(Y, Z, repair=False), GAUSSIAN_RATE
     return decay(distances.clip(0.0, LARGEST_EXPONENT / rate, out=distances), rate)

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from itlbook._core.duration import warn_if_slow
+from itlbook._core.duration import check_cost, warn_if_slow
 from itlbook._core.errors import name_rows
-from itlbook._core.memory import require_memory
 from itlbook._core.pickles import Versioned
 from itlbook._core.tables import dense
 from itlbook._core.types import DOUBLE, Array
@@ -18,20 +17,20 @@ from itlbook.kernels._square import check_square, is_symmetric
 
 # Kernels computed through matrix products err by some tens of units in the last place.
 _KERNEL_ROUND_OFF = 64 * DOUBLE
-_UNDERFLOW = "If these zeros are underflow, widen the kernel."
+_UNDERFLOW = "If the zeros are tiny values that were rounded to 0, use a wider kernel."
 
 
 @dataclass(frozen=True)
 class Divisibility(Versioned):
-    """The verdict of :func:`divisibility`: truthy if the matrix is divisible.
+    """The result of :func:`divisibility`: true if the matrix is infinitely divisible.
 
     Attributes
     ----------
     reason : str or None
         Why the matrix is not infinitely divisible; None if it is.
     power : float or None
-        A witness: a Hadamard power that is not positive semidefinite, where floating
-        point can show one.
+        An exponent whose Hadamard power is not positive semidefinite. None if there is
+        none, or if floating-point arithmetic cannot show one.
 
     Examples
     --------
@@ -49,22 +48,24 @@ class Divisibility(Versioned):
 
 
 def divisibility(A: Any) -> Divisibility:
-    r"""Whether every Hadamard power :math:`A^{\circ r}`, r > 0, is PSD.
+    r"""Test whether a matrix is infinitely divisible.
 
-    No powers are sampled to decide it. A symmetric nonnegative matrix is infinitely
-    divisible exactly when its nonzero entries fill whole diagonal blocks, in some
-    order of the rows, and on each block :math:`H (\log A) H` is positive
-    semidefinite, where H subtracts the mean (Horn, 1969).
+    That means that every Hadamard power :math:`A^{\circ r}`, r > 0, is positive
+    semidefinite. The test is exact, and samples no powers. By Horn (1969), a symmetric
+    nonnegative A is infinitely divisible if and only if two things hold. In some order
+    of the rows, its nonzero entries fill whole diagonal blocks. And on each block,
+    :math:`-\ln A` is conditionally negative: :math:`H (\ln A) H` is positive
+    semidefinite, where the centring matrix H subtracts the mean.
 
     Parameters
     ----------
     A : Gram or array-like of shape (n, n)
-        The matrix. Round-off at its own precision is forgiven.
+        The matrix. Round-off errors at the precision of its type are allowed for.
 
     Returns
     -------
     Divisibility
-        Truthy if it is divisible; otherwise with a ``reason`` and a witness ``power``.
+        True in an ``if`` when A is divisible. Otherwise see ``reason`` and ``power``.
 
     Examples
     --------
@@ -89,9 +90,9 @@ def divisibility(A: Any) -> Divisibility:
     for label in np.unique(component[matrix.any(axis=1)]):
         block = matrix[np.ix_(component == label, component == label)]
         if not block.all():
-            reason = "Its zeros do not split it into positive blocks. " + _UNDERFLOW
+            reason = f"It has zeros, but is not made of positive blocks. {_UNDERFLOW}"
         elif _centred_log(block, precision)[0][0] < 0:
-            reason = "Minus its logarithm is not conditionally negative definite."
+            reason = "-ln A, taken entry by entry, is not conditionally negative."
         else:
             continue
         return Divisibility(reason, _witness(matrix, precision))
@@ -99,7 +100,7 @@ def divisibility(A: Any) -> Divisibility:
 
 
 def hilbert_embedding(A: Any) -> Array:
-    r"""Points whose squared distances are minus the logarithm of a normalised matrix.
+    r"""Points whose squared distances are :math:`-\log` of the normalised entries.
 
     .. math::
         \|z_i - z_j\|^2 = -\log A_{ij} + \tfrac12 (\log A_{ii} + \log A_{jj})
@@ -114,7 +115,7 @@ def hilbert_embedding(A: Any) -> Array:
     Returns
     -------
     ndarray of shape (n, k)
-        Centred points in the fewest dimensions that hold them, widest first.
+        Centred points in the fewest possible dimensions, by decreasing variance.
 
     Examples
     --------
@@ -142,9 +143,9 @@ def hilbert_embedding(A: Any) -> Array:
 def normalize_gram(A: Any) -> Any:
     r"""Rescale to unit diagonal: :math:`A_{ij} / \sqrt{A_{ii} A_{jj}}`.
 
-    This is eq. (15) of Sanchez Giraldo and Principe (2013). It keeps a matrix
-    positive semidefinite or infinitely divisible, and readies it for the measures
-    of several variables.
+    This is eq. (15) of Sanchez Giraldo and Principe (2013). A matrix that is positive
+    semidefinite or infinitely divisible stays so. Joint entropy and mutual information
+    need the constant diagonal that this gives.
 
     Parameters
     ----------
@@ -154,7 +155,7 @@ def normalize_gram(A: Any) -> Any:
     Returns
     -------
     Gram or ndarray
-        A ``Gram`` for a ``Gram``, still lazy; otherwise a dense array.
+        A lazy ``Gram`` if ``A`` is a ``Gram``, and otherwise a dense array.
 
     Examples
     --------
@@ -166,8 +167,8 @@ def normalize_gram(A: Any) -> Any:
     G = as_gram(A, "A")
     if len(bad := np.flatnonzero(G._factor.diagonal() <= 0)):
         raise ValueError(
-            f"A must have a positive diagonal, but does not in {name_rows(bad)}. "
-            "Drop those samples."
+            f"A must have a positive diagonal, but it is 0 or negative in "
+            f"{name_rows(bad)}. Drop those samples."
         )
     name = f"normalised ({G._name})"
     normalized = Gram._of(normalize(G._factor), name, G._params, G._index)
@@ -180,9 +181,7 @@ def _matrix_and_precision(A: Any) -> tuple[Array, float]:
     else:
         precision = A._factor.precision
     n = A.shape[0]
-    work, remedy = f"Analysing {n:,} rows", "Use a subset of the samples."
-    require_memory(6 * n**2, work, remedy)
-    warn_if_slow(4 * n**3, work, remedy)
+    check_cost(6 * n**2, 4 * n**3, f"Analysing {n:,} rows", "Use a subset of them.")
     return np.asarray(dense(A), np.float64), precision
 
 
@@ -207,10 +206,10 @@ def _indefiniteness(matrix: Array, precision: float) -> float:
 
 
 def _witness(matrix: Array, precision: float) -> float | None:
-    """The power among 1, 1/2, 1/4, ... that first stands out as most indefinite."""
+    """The first of the powers 1, 1/2, 1/4, ... that is about the most indefinite."""
     best, deepest, n = None, 0.0, len(matrix)
-    work = f"A is not divisible, and finding a witness among {n:,} rows"
-    warn_if_slow(10 * n**3, work, "A subset of the samples often has one too.")
+    work = f"A is not infinitely divisible. Finding an indefinite power of {n:,} rows"
+    warn_if_slow(10 * n**3, work, "A subset of the samples often has such a power too.")
     for exponent in 0.5 ** np.arange(30):
         depth = _indefiniteness(entrywise_power(matrix, exponent), precision)
         if deepest and depth < 1.25 * deepest:

@@ -193,7 +193,7 @@ class Pairwise(Factor):
         return [self.samples] if self.unit else []  # a user's samples are opaque
 
     def tried(self) -> "Pairwise":
-        """After a first use, so that bad parameters fail now and not later."""
+        """Evaluate the kernel once, so that bad parameters fail now and not later."""
         self.block(slice(2), slice(2))
         return self
 

@@ -6,9 +6,8 @@ from typing import Any, NoReturn
 import numpy as np
 from scipy import sparse
 
-from itlbook._core.duration import warn_if_slow
+from itlbook._core.duration import check_cost
 from itlbook._core.frames import common_index, row_labels
-from itlbook._core.memory import require_memory
 from itlbook._core.options import check_positive
 from itlbook._core.parallel import Workers
 from itlbook._core.pickles import Versioned
@@ -20,21 +19,22 @@ from itlbook.kernels._square import (
     check_square,
     check_symmetric,
     panel_side,
+    slack,
     upper_tiles,
 )
 
 
 class Gram(Versioned):
-    """A Gram matrix that remembers how it was made.
+    """A lazy Gram matrix, which stores the data and the kernel.
 
     :func:`gram` makes one from data. It computes entries only on demand, so the
     measures can often avoid the n x n matrix altogether.
 
     - ``np.asarray(G)`` is the matrix.
-    - ``G * H`` is the Hadamard product, which joins two variables. Either side may
-      be a square array.
-    - ``G ** r``, for r ≥ 0, is the Hadamard power, which weighs a variable. Zeros
-      stay zero, and a fractional power of a negative entry is an error.
+    - ``G * H`` is the Hadamard (entrywise) product, which describes two variables
+      jointly. Either side may be a square array.
+    - ``G ** r``, for r ≥ 0, is the Hadamard power, which sets a variable's weight.
+      Zeros stay zero, and a fractional power of a negative entry is an error.
 
     Parameters
     ----------
@@ -66,12 +66,8 @@ class Gram(Versioned):
         cls, factor: Factor, name: str, params: dict[str, Any], index: Any
     ) -> "Gram":
         self = cls.__new__(cls)
-        self._factor, self._name, self._params, self._index = (
-            factor,
-            name,
-            params,
-            index,
-        )
+        self._factor, self._name = factor, name
+        self._params, self._index = params, index
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -79,10 +75,10 @@ class Gram(Versioned):
 
     @property
     def params(self) -> dict[str, Any]:
-        """The kernel's parameters, defaults resolved, as in ``{"sigma": 1.5}``.
+        """The kernel's parameters, with defaults filled in, as in ``{"sigma": 1.5}``.
 
-        A product lists those of its two ``"factors"``; a power gives those of its
-        ``"base"``, and the ``"power"``.
+        A product has the key ``"factors"``, with the parameters of both. A power has
+        the keys ``"base"``, with the parameters of the base, and ``"power"``.
         """
         return deepcopy(self._params)
 
@@ -99,11 +95,10 @@ class Gram(Versioned):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
-            raise ValueError("A Gram holds no array to share; use np.asarray(G).")
+            raise ValueError("A Gram is lazy, so copy=False fails; use np.asarray(G).")
         n, remedy = len(self), "Pass the Gram itself to entropy or estimate_entropy."
-        require_memory(n**2, f"The {n:,} x {n:,} matrix", remedy)
         flops = n**2 / 2 * self._factor.cost().per_entry()
-        warn_if_slow(flops, f"The {n:,} x {n:,} matrix", remedy)
+        check_cost(n**2, flops, f"The {n:,} x {n:,} matrix", remedy)
         return to_matrix(self._factor).astype(dtype or np.float64, copy=False)
 
     def __mul__(self, other: Any) -> "Gram":
@@ -160,10 +155,19 @@ def as_gram(A: Any, name: str, *, copy: bool = False) -> Gram:
     return Gram._of(Matrix(entries, precision), "matrix", {}, row_labels(A))
 
 
+def check_constant_diagonal(factor: Factor, name: str, remedy: str) -> None:
+    diagonal = factor.diagonal()
+    if np.ptp(diagonal) > 2 * slack(factor.precision) * abs(diagonal).max():
+        raise ValueError(
+            f"{name} must have a constant diagonal, but its diagonal runs from "
+            f"{diagonal.min():.6g} to {diagonal.max():.6g}. {remedy}"
+        )
+
+
 def to_matrix(
     factor: Factor, progress: bool = False, samples: Indices | None = None
 ) -> Array:
-    """The entries among all the samples, or some: exactly symmetric, at half price."""
+    """The matrix of all the samples, or of some. Only one triangle is computed."""
     n, cost = len(factor if samples is None else samples), factor.cost()
     matrix = np.empty((n, n))
     tiles = list(upper_tiles(n, panel_side(cost.columns) if cost.remote else TILE))

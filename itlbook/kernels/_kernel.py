@@ -1,4 +1,4 @@
-"""Kernels apart from any sample, and the table of their names."""
+"""Kernels as objects that hold no data, and the table of their names."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from itlbook._core.options import check_positive
 from itlbook._core.pickles import Versioned
 from itlbook._core.stored import per_row, stacked, transformed
 from itlbook._core.tables import squared_norms
-from itlbook._core.types import Array, Indices, Table
+from itlbook._core.types import Array, Table
 from itlbook.kernels import _distances as distances
 from itlbook.kernels._bandwidth import check_sigma, median_distance
 from itlbook.kernels._factors import Factor, Features, Labels, Pairwise, Radial
@@ -59,11 +59,10 @@ class Kernel(Versioned, ABC):
         """As `bind`, on named samples laid end to end; and the size of each."""
         lead, tables = first_labelled(samples), {}
         for name, X in samples.items():
-            table = self.read(X, name)
-            order = matching_order(
-                column_labels(X), column_labels(samples[lead]), name, lead
-            )
-            tables[name] = table if isinstance(order, slice) else _columns(table, order)
+            tables[name], wanted = self.read(X, name), column_labels(samples[lead])
+            order = matching_order(column_labels(X), wanted, name, lead)
+            if not isinstance(order, slice):
+                tables[name] = transformed(tables[name], itemgetter(np.s_[:, order]))
         if len({table.shape[1:] for table in tables.values()}) > 1:
             shapes = ", ".join(f"{name} is {t.shape}" for name, t in tables.items())
             raise ValueError(
@@ -72,10 +71,6 @@ class Kernel(Versioned, ABC):
             )
         parts = list(tables.values())
         return *self.bind(stacked(parts)), [part.shape[0] for part in parts]
-
-
-def _columns(table: Table, order: Indices) -> Table:
-    return transformed(table, itemgetter((slice(None), order)))
 
 
 @dataclass
@@ -125,9 +120,7 @@ class Linear(Kernel):
             norms = per_row(table, squared_norms)
         if not np.isfinite(norms).all():
             check_finite(table, name, labels)
-            raise ValueError(
-                f"{name} is so large that its squares overflow; rescale it."
-            )
+            raise ValueError(f"The squares of {name} overflow; rescale it.")
         if self.unit and not norms.all():
             raise ValueError(
                 f"{name} has length zero in {name_rows(np.flatnonzero(norms == 0))}, "

@@ -24,20 +24,20 @@ def gram(X: Any, kernel: str | Callable[..., Any] = "gaussian", **params: Any) -
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n, d) or (n,)
-        One row per sample: numbers; classes of any type for ``"label"``; a data
-        frame of any columns for ``"table"``; counts or probabilities for the
-        kernels on the simplex; a mean and a standard deviation for ``"normal"``.
+        One row per sample. Most kernels take numbers. ``"label"`` takes classes of any
+        type, ``"table"`` any data frame, the kernels on the simplex counts or
+        probabilities, and ``"normal"`` a mean and a standard deviation.
     kernel : str or callable, default="gaussian"
         A name from the table below, or a function ``f(X, Y, **params)`` that returns
-        the kernel's values between two batches of rows, which are used as they come.
+        the kernel's values between two batches of rows. Its values are not normalised.
     **params
-        The kernel's parameters. One that it does not have is an error.
+        The kernel's parameters. An unknown parameter is an error.
 
     Returns
     -------
     Gram
-        Changing ``X`` afterwards does not change it. If ``X`` is a memory map or a Dask
-        array, which are not copied, a changed row raises an error when it is read.
+        Later changes to ``X`` do not affect it. But a memory map or a Dask array is not
+        copied, so reading a row that has changed raises an error.
 
     Notes
     -----
@@ -67,20 +67,22 @@ def gram(X: Any, kernel: str | Callable[..., Any] = "gaussian", **params: Any) -
     :func:`median_bandwidth` in the kernel's own distance, which follows the scale of
     the data: **samples compared for diversity need one shared** ``sigma``.
 
-    ``table`` is heat on the product of the columns (Kondor and Lafferty, 2002). For
-    numbers, dates and durations, :math:`k_j` is a Gaussian at the median distance
-    between the column's distinct values, which a code such as -9999 cannot set. For
-    other columns, and one of only two numbers, it is the label kernel. A gap is one
-    more label. ``.params`` shows each bandwidth, in seconds for times and 0 for labels.
-    ``sigma`` overrides some by name, as ``{"zip": 0, "day": timedelta(7)}`` does, or is
-    one number that multiplies them all. At ``t=0`` only equal rows are alike. The
-    default is the least ``t`` that leaves at most :math:`\sqrt n` effective points of
-    order 2 at the default bandwidths, and at least 1/4 if there are quantities. So a
-    few columns of labels, and always one alone, have Shannon's entropy. As ``given``,
-    a table holds its labels and gaps exactly, at any ``t``.
+    ``table`` is the heat kernel on the product of the columns (Kondor and Lafferty,
+    2002). For numbers, dates and durations, :math:`k_j` is Gaussian. Its bandwidth is
+    the median distance between the column's distinct values, and is robust to codes
+    such as -9999. For other columns, and those with only two numbers, :math:`k_j` is
+    the label kernel. A missing value counts as one more label. ``.params`` shows each
+    bandwidth, in seconds for times and as 0 for labels. ``sigma`` either sets some by
+    name, as in ``{"zip": 0, "day": timedelta(7)}``, or is a factor for all of them.
 
-    Every named kernel on vectors leaves a memory map or a Dask array where it is, and
-    reads some thousands of rows at a time; a pickle of the result holds them all.
+    At ``t=0``, only equal rows of a table are alike. The default is the smallest ``t``
+    that gives at most :math:`\sqrt n` effective points of order 2 at the default
+    bandwidths, and is at least 1/4 if any column is Gaussian. So one column of labels
+    always has Shannon's entropy, and a few often do. When a table is passed as
+    ``given``, its labels and missing values are compared exactly, at any ``t``.
+
+    The named kernels on vectors read a memory map or a Dask array a few thousand rows
+    at a time, and do not copy it. A pickle of the result contains all the rows.
 
     Examples
     --------

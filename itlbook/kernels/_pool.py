@@ -8,10 +8,9 @@ import numpy as np
 
 from itlbook._core.types import Indices
 from itlbook.kernels._factors import Factor
-from itlbook.kernels._gram import Gram
+from itlbook.kernels._gram import Gram, check_constant_diagonal
 from itlbook.kernels._kernel import Kernel
 from itlbook.kernels._named import make_kernel
-from itlbook.kernels._square import slack
 
 
 @dataclass(frozen=True)
@@ -37,11 +36,6 @@ class Pool:
         return cls(resolved, dict(used), factor, members)
 
     def require_constant_diagonal(self) -> None:
-        """Refuse a kernel under which rows, and so samples, weigh unequally."""
-        diagonal = self.factor.diagonal()
-        if np.ptp(diagonal) > 2 * slack(self.factor.precision) * abs(diagonal).max():
-            raise ValueError(
-                "Samples can be compared only under a kernel with the same k(x, x) "
-                f"for every row, but it runs from {diagonal.min():.6g} to "
-                f"{diagonal.max():.6g}. Use 'cosine' for 'linear', or normalise yours."
-            )
+        """Refuse a kernel that gives rows, and so samples, unequal weights."""
+        remedy = "Use 'cosine' for 'linear', or scale your kernel to k(x, x) = 1."
+        check_constant_diagonal(self.factor, "The Gram matrix of the samples", remedy)

@@ -18,16 +18,11 @@ USE_GRAM = "To build a Gram matrix from data, call itlbook.gram(X)."
 
 
 def slack(precision: float) -> float:
-    """The relative error forgiven in an entry.
+    """The relative error allowed in an entry.
 
     A float64 matrix may have been computed in float32, so all get that much.
     """
     return max(16 * SINGLE, precision)
-
-
-def precision_of(dtype: np.dtype[Any]) -> float:
-    """The relative round-off in numbers of this type, once they are float64."""
-    return max(DOUBLE, float(np.finfo(dtype).eps)) if dtype.kind == "f" else DOUBLE
 
 
 def upper_tiles(n: int, side: int = TILE) -> Iterator[tuple[slice, slice]]:
@@ -61,7 +56,8 @@ def check_square(A: Any, name: str) -> tuple[Table, float]:
     rows, columns = row_labels(A), column_labels(A)
     if rows is not None and columns is not None and set(rows) == set(columns):
         matrix = matrix[:, matching_order(columns, list(rows), name, "its index")]
-    return check_table(matrix, name, convert=False), precision_of(matrix.dtype)
+    precision = np.finfo(matrix.dtype).eps if matrix.dtype.kind == "f" else DOUBLE
+    return check_table(matrix, name, convert=False), max(DOUBLE, float(precision))
 
 
 def is_symmetric(matrix: Table, precision: float) -> bool:

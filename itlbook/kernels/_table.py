@@ -18,7 +18,7 @@ from itlbook.kernels._bandwidth import median_distance
 from itlbook.kernels._columns import GAP, Columns, mismatch
 from itlbook.kernels._factors import Factor, Labels
 
-# Labels of so many rows identify them if this share of the rows match no other.
+# Labels look like identifiers if there are this many rows, and this share is unique.
 _FEWEST_ROWS, _UNMATCHED = 20, 0.9
 # The least default time if there are quantities, which at t = 0 would lose their order.
 # Close values then see half of their column's bandwidth, and far ones have k = 0.02.
@@ -59,7 +59,7 @@ def _coordinates(field: Field, width: float) -> Array:
 def _default_time(columns: list[Column], fields: list[Field], widths: Array) -> float:
     """The least time that leaves at most √n effective points of order 2."""
     if sum(field.codes.any() for field in fields) < 2:
-        return 0.0  # one column has no others to drown
+        return 0.0  # a single column cannot be outweighed by others
     n = len(fields[0].codes)
     if n**2 <= _PAIRS:
         i, j = np.divmod(np.arange(n**2), n)
@@ -103,8 +103,8 @@ def _bandwidths(fields: list[Field], own: list[float], sigma: Any) -> dict[Any, 
         given = {name: _checked(by_name, name, s) for name, s in sigma.items()}
     elif np.ndim(sigma):
         raise TypeError(
-            "sigma of a table must be one multiple of every column's own scale, or "
-            "bandwidths by column name, as in {'age': 5.0}."
+            "For a table, sigma must be one number that multiplies every column's "
+            "bandwidth, or a dict of bandwidths by column name, as in {'age': 5.0}."
         )
     elif sigma is not None:
         multiple = check_positive(sigma, "sigma")
@@ -128,7 +128,7 @@ def _checked(fields: dict[Any, Field], name: Any, width: Any) -> float:
 
 
 def _own_scale(field: Field) -> float:
-    """The median distance between distinct values, unless wild ones have set it."""
+    """The median distance between distinct values, unless outliers inflate it."""
     if field.numbers is None or field.is_labels:
         return 0.0
     x, counts = np.unique(field.numbers[np.isfinite(field.numbers)], return_counts=True)
@@ -146,8 +146,8 @@ def _warn_if_identifying(field: Field) -> None:
     n, alone = len(field.codes), np.sum(np.bincount(field.codes) == 1)
     if n >= _FEWEST_ROWS and alone >= _UNMATCHED * n:
         warn(
-            f"Column {field.name!r} of X gives {alone:,} of {n:,} rows a label of "
-            "their own, which raises the entropy whatever the other columns hold. Drop "
-            "it if it holds identifiers or free text.",
+            f"Column {field.name!r} of X gives {alone:,} of {n:,} rows a unique label, "
+            "which raises the entropy whatever the other columns hold. Drop the column "
+            "if it holds identifiers or free text.",
             SaturationWarning,
         )

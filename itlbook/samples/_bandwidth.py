@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from itlbook._core.duration import warn_if_slow
-from itlbook._core.memory import require_memory
+from itlbook._core.duration import check_cost
 from itlbook._core.options import check_choice, check_positive
 from itlbook._operator.matrix import Operator
 from itlbook._operator.spectrum import Blocks
@@ -30,32 +29,32 @@ def entropy_bandwidth(
 ) -> float:
     r"""The bandwidth at which a sample has a given effective number of points.
 
-    A bandwidth means little by itself, and in many dimensions the median distance
-    resolves little. This sets the resolution directly, by solving
-    :math:`2^{S_1} =` ``effective_points``.
+    A bandwidth is hard to interpret, and in many dimensions the median distance gives a
+    kernel that distinguishes few points. This function sets the resolution directly, by
+    solving :math:`2^{S_1} =` ``effective_points``.
 
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n, d) or (n,)
-        One row per sample. **For samples that you compare, pass their pool or one
-        reference**: each at its own bandwidth would get the same score.
+        One row per sample. **To compare samples, pass all their rows together, or one
+        reference sample**. With its own bandwidth, each would get the same entropy.
     kernel : str, default="gaussian"
         ``"gaussian"``, ``"laplacian"``, ``"table"``, ``"geodesic"``, ``"hellinger"`` or
         ``"heat"``.
     effective_points : float, optional
-        Above 1, and below what the distinct rows allow. The default, :math:`\sqrt n`,
-        puts the entropy halfway between 0 and :math:`\log_2 n`.
+        Above 1, and below the limit that the distinct rows set. The default,
+        :math:`\sqrt n`, puts the entropy halfway between 0 and :math:`\log_2 n`.
 
     Returns
     -------
     float
-        ``sigma`` for the first three kernels, and ``t`` for the others. A table's is
-        the multiple of each column's own scale, at the default ``t``.
+        ``sigma`` for the first three kernels, and ``t`` for the others. For a table, it
+        is the factor that multiplies every column's bandwidth, at the default ``t``.
 
     Notes
     -----
-    It takes about ten exact entropies. On a subsample, the default aims at the square
-    root of the subsample's size, and so gives a wider kernel than the whole sample's.
+    It computes about ten exact entropies. On a subsample, the default target is the
+    square root of the subsample's size, so the kernel is wider than for all the rows.
     :ref:`choosing-bandwidth` says when to prefer this to :func:`median_bandwidth`.
 
     Examples
@@ -79,10 +78,8 @@ def entropy_bandwidth(
     else:
         wanted = check_positive(effective_points, "effective_points")
         asked = f"effective_points={wanted:.6g}"
-    work = f"Searching for a bandwidth on {n:,} rows"
-    require_memory(n**2, work, _ON_FEWER)
-    flops = Blocks.of(Operator.of(pool.factor, "X")).flops()
-    warn_if_slow(SEARCH_STEPS * flops, work, _ON_FEWER)
+    flops = SEARCH_STEPS * Blocks.of(Operator.of(pool.factor, "X")).flops()
+    check_cost(n**2, flops, f"Searching for a bandwidth on {n:,} rows", _ON_FEWER)
 
     def sharpened(r: float) -> Factor:
         if degree:
@@ -98,6 +95,6 @@ def entropy_bandwidth(
         raise ValueError(
             f"{asked} is out of reach: as the kernel narrows, the {n:,} rows of X go "
             f"from {least:.6g} effective point{'s' * (least > 1)} towards {most:.6g}, "
-            "since copies count as one. Ask for a number strictly between."
+            "since copies count as one. Ask for a number strictly between these two."
         )
     return float(start / r ** (1 / (degree or 1)))

@@ -38,36 +38,36 @@ def compare(
     random_state: Seed = None,
     **params: Any,
 ) -> Comparison:
-    """Rank samples by their distance from a reference, and say why each falls short.
+    """Rank samples by their distance from a reference, and name the faults of each.
 
-    The rank goes by the **excess divergence**: the :func:`divergence`, less its mean
-    over shuffles of the two samples' pool. It is 0 on average for a faithful sample,
-    and below 0 for one that copies. Samples with no fault come first, and those that
-    copy come last.
+    The score is the **excess divergence**: the :func:`divergence` of two samples, minus
+    its mean over random permutations of their pooled rows. It is 0 on average for a
+    sample from the reference's distribution, and below 0 for one that copies the
+    reference. Samples with no fault rank first, and samples that copy rank last.
 
     Parameters
     ----------
     samples : dict
-        Maps names to tables with the same columns, and any numbers of rows. Only the
-        drawn rows of a memory map or a Dask array are read, the reference aside.
+        Maps names to tables with the same columns, and any numbers of rows. Except for
+        the reference, only the drawn rows of a memory map or a Dask array are read.
     kernel : str or callable, default="gaussian"
         As in :func:`gram`, with the same k(x, x) for every row.
     reference : optional
-        The name of the real sample. Each other sample is then compared with it alone,
-        and does not affect the scores of the rest. Copies are sought in all of its
-        rows. Without it, all pairs are compared, and only copying is diagnosed.
+        The name of the real sample. Each other sample is compared only with it, and
+        does not affect the scores of the rest. All its rows are searched for copies.
+        With no reference, all pairs are compared, and copying is the only fault named.
     alpha : float, default=1
         The order of the entropy.
     n : int, optional
-        How many rows to draw from each sample, without replacement. By default, as
-        many as the smallest has, up to 2,000; with a reference, the smaller of the two.
+        How many rows to draw from each sample, without replacement. The default is the
+        size of the smallest sample (with a reference, of each pair), up to 2,000.
     progress : bool, default=False
         Show a progress bar on standard error.
     random_state : int, Generator, RandomState or None
-        Draws the shuffles, and the rows of samples that have more than ``n``.
+        Seeds the permutations, and the draws from samples with more than ``n`` rows.
     **params
         The kernel's parameters. ``sigma`` defaults to the median distance in the
-        reference, or else in the pool of the rows that are drawn.
+        reference or, with no reference, among all the rows that are drawn.
 
     Returns
     -------
@@ -81,28 +81,29 @@ def compare(
 
     Notes
     -----
-    A fault is named if a test at the level 0.5% finds it:
+    Each of these faults is reported if its test is significant at the 0.5% level:
 
     ``copies``
-        *Copied* is the share of rows that are under a third as far from a row of the
-        reference as that row is from its own nearest neighbour. Eight can suffice;
-        three exact ones are listed as ``some copies``, and rank like any other fault.
+        A row is a copy if its distance to a reference row is under a third of that
+        row's distance to its nearest neighbour. *Copied* is the share of such rows. The
+        test needs at least eight. Three or more exact copies that it does not detect
+        are reported as ``some copies``, which ranks like the faults below.
     ``junk``
         *Fidelity* is the share of rows whose :func:`novelty` is at most the 95th
-        percentile of the reference's own, divided by 0.95, and at most 1.
+        percentile of the reference's novelty, divided by 0.95 and capped at 1.
     ``missing``
-        *Coverage* is the share of the reference's rows that have a row of the sample
-        within their five nearest neighbours (Naeem et al., 2020). It should be 0.97.
+        *Coverage* is the share of reference rows with a row of the sample among their
+        five nearest neighbours (Naeem et al., 2020). With no fault, it is about 0.97.
     ``repeats``
-        Many rows are under a third as far from each other as from the reference.
+        Many rows are over three times closer to each other than to the reference.
     ``narrow``
         The diversity is below the reference's, and repeats do not explain it.
 
-    Failing those, the table says ``differs`` if the interval lies above 0, and
-    ``too close`` if it lies below, as it does for loose copies or matched samples.
+    If no fault is found, the table says ``differs`` if the interval lies above 0, and
+    ``too close`` if it lies below 0, as for noisy copies or matched samples.
 
     An interval is for the *mean score of n independent rows from each source, at this
-    bandwidth*. It comes from the jackknife, and needs some 50 rows to be trusted.
+    bandwidth*. It comes from the jackknife, and is reliable from about 50 rows.
 
     Examples
     --------
@@ -186,7 +187,7 @@ class _Draws:
         return np.sort(np.random.default_rng(self.seed).choice(count, size, False))
 
     def pool(self, sizes: dict[Any, int | None], kernel: Any, params: Any) -> Pool:
-        """So many rows of each sample, or for None all of them."""
+        """Pool the given number of rows from each sample; None means all of them."""
         drawn = {}
         for name, size in sizes.items():
             X, label = self.tables[name], _label(name)
@@ -221,7 +222,7 @@ def _check_cost(pool: Pool, size: int, n_samples: int, n_pairs: int) -> None:
     work = f"Comparing {n_samples} samples of {size:,} rows"
     Blocks.of(A).with_low_rank().check_vectors(times, work, "Lower n.")
     flops = 2 * n_pairs * size * len(pool.members[0]) * A.entry_flops
-    warn_if_slow(flops, "Seeking copies in the whole reference", "Lower n.")
+    warn_if_slow(flops, "Searching the whole reference for copies", "Lower n.")
 
 
 def _score_pair(

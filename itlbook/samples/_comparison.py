@@ -29,15 +29,15 @@ class Comparison(Versioned):
         For each pair of names, in either order, ``.value`` is the excess divergence in
         bits, and ``.low`` and ``.high`` are the ends of its 95% interval.
     fidelity, coverage, copied : dict
-        These shares, for each name but the reference's. Empty without a reference.
+        These shares, for each name except the reference. Empty without a reference.
     diversity : dict
-        For each name, the effective number of points, with an interval likewise.
+        For each name, the effective number of points, with a 95% interval as above.
     divergence : dict
         For the same pairs, their plain :func:`divergence` in bits.
     reference : object
         The reference's name, or None.
     n : int
-        The number of rows that were scored in each sample; the most, if they differ.
+        The number of rows scored in each sample; the largest, if the numbers differ.
     alpha : float
         The order.
     params : dict
@@ -77,14 +77,15 @@ class Comparison(Versioned):
         from itlbook.plotting._ranking import draw_ranking
 
         if not self._notes:
-            raise ValueError("There is no ranking to plot; compare two or more.")
+            raise ValueError("To plot a ranking, compare two or more samples.")
         return draw_ranking(self._ranking(), _SHARES if self.fidelity else ())
 
     def _ranking(self) -> dict[Any, dict[str, Any]]:
         def rank(pair: tuple[Any, Any]) -> tuple[int, int, float]:
             excess, faults = self.excess[pair], self._notes[pair][1]
             tier = (faults != "none") + faults.startswith("copies")
-            bits = -excess.value if excess.high < 0 else excess.value  # no merit
+            # An excess that is significantly below 0 is as bad as one above 0.
+            bits = -excess.value if excess.high < 0 else excess.value
             return list(self.diversity).index(pair[0]), tier, bits
 
         ranking = {}
@@ -120,7 +121,7 @@ class Comparison(Versioned):
         parts.append(as_table([("Diversity", "points", "95% interval"), *scores]))
         if fewer := {k: r["rows"] for k, r in ranking.items() if r["rows"] < self.n}:
             parts.append(
-                f"Scored on fewer rows, where a fault shows less: {fewer}. "
+                f"Scored on fewer rows, so faults are harder to detect: {fewer}. "
                 f"Pass n={min(fewer.values())} to rank all at one size."
             )
         return "\n".join(parts)

@@ -21,9 +21,9 @@ def divergence(
 ) -> Any:
     r"""The Jensen-Rényi divergence between two samples, in bits.
 
-    It is the mutual information between a row of their pool and the sample that it
-    came from, the two weighing a half each whatever their sizes. At order 1, with
-    :math:`C_X` and :math:`C_Y` their covariance operators,
+    Pool the two samples, with a total weight of 1/2 for each, whatever their sizes. The
+    divergence is the mutual information between a row and the sample that it came from.
+    At order 1, with :math:`C_X` and :math:`C_Y` their covariance operators,
 
     .. math::
         D = S\big(\tfrac12 C_X + \tfrac12 C_Y\big)
@@ -38,7 +38,7 @@ def divergence(
     kernel : str or callable, default="gaussian"
         As in :func:`gram`, with the same k(x, x) for every row.
     alpha : float or sequence of float, default=1
-        The order. Away from 1, the result need not lie between 0 and 1.
+        The order. At orders other than 1, the result can lie outside [0, 1].
     **params
         The kernel's parameters. ``sigma`` defaults to the median distance in the pool.
 
@@ -49,14 +49,14 @@ def divergence(
 
     See Also
     --------
-    two_sample_test : Whether the difference is real.
+    two_sample_test : Whether the difference is statistically significant.
     compare : The excess divergence, which is 0 for two samples of one source.
 
     Notes
     -----
-    Two samples from one source do not give 0, and the fewer rows they have, the more
-    they give. A shrunken sample gives less, so rank samples with :func:`compare`. It
-    costs what :func:`entropy` does on the pool.
+    Two samples from one distribution have a positive divergence, which is larger for
+    fewer rows. Shrinking a sample can lower it, so rank samples with :func:`compare`.
+    The cost is that of :func:`entropy` on the pooled rows.
 
     This is the representation Jensen-Shannon divergence of Hoyos-Osorio and Sanchez
     Giraldo (2023), arXiv:2305.16446.

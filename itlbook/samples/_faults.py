@@ -1,6 +1,6 @@
 """Why a sample falls short of a reference: copies, junk, repeats, missing kinds.
 
-Each is counted in the sample, and set against the same count in the reference itself.
+Each is counted in the sample, and compared with the same count in the reference.
 """
 
 import numpy as np
@@ -12,7 +12,9 @@ from itlbook.kernels._factors import Factor
 from itlbook.samples._neighbours import ROUND_OFF, nearest
 from itlbook.samples._novelty import unexplained
 
-LEVEL = 0.005  # of each test, so that about 2% of faithful samples get any fault
+# The level of each test. About 2% of samples from the reference's distribution get a
+# named fault. That does not count `differs` and `too close`, from the 95% interval.
+LEVEL = 0.005
 _USUAL = 0.95  # the share of the reference's own rows that count as typical
 _NEIGHBOURS = 5  # for the coverage, as in Naeem et al. (2020)
 _SHUFFLES = 999
@@ -25,7 +27,7 @@ _SUSPECT = 3  # exact copies, which are too few for the test, but worth a mentio
 def copying(
     C: Operator, rows: Indices, source: Indices, peers: Indices
 ) -> tuple[float, list[str]]:
-    """The share of rows that copy the source; a fault if its `peers` do so less."""
+    """The share of rows that copy the source, and a fault if `peers` copy it less."""
     counts = _count_copies(C, rows, source)
     usual = _count_copies(C, peers, source) if counts[0] >= _SUSPECT else counts
     some = ["some copies"] if counts[1] >= _SUSPECT and not usual[1] else []

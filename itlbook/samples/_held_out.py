@@ -16,10 +16,11 @@ from itlbook.inference._engine import BATCH_ENTRIES, Shuffles
 
 _SHUFFLES = 999
 _MOST_TESTED = 10_000  # rows of each sample
-_LANDMARKS, _FEW = 2000, 12  # rows whose span holds the modes, and tells rows apart
-_LEAST = 1e-7  # a pivot or a weight below this is round-off
-# Rows this close, beside the typical distance, are repeats. In one or two dimensions
-# the first radius chains all the rows together, and the second is used.
+LANDMARKS = 2000  # rows whose span is searched for modes, if there are too many rows
+LEAST_PIVOT = 1e-7  # a smaller pivot or weight would only magnify round-off
+_FEW = 12  # landmarks that are enough to tell rows apart
+# Rows this close, relative to the typical distance, are repeats. In one or two
+# dimensions the first radius chains all the rows together, and the second is used.
 _RADII = 0.02, 1e-4
 
 
@@ -36,16 +37,16 @@ def mode_pvalues(
         return pvalues, len(drawn) - len(rows)
     first, second = (rng.permutation(np.r_[own[k::2], other[k::2]]) for k in (0, 1))
     B = A.take(rows := np.r_[first, second])
-    count = int(min(_LANDMARKS, len(first), np.sqrt(A.floats / 8)))
+    count = int(min(LANDMARKS, len(first), np.sqrt(A.floats / 8)))
     root = Root.of_features(B)
     if landmarks := B.factor.width() > count:
-        root = Root.of_landmarks(B, np.arange(count), _LEAST)
+        root = Root.of_landmarks(B, np.arange(count), LEAST_PIVOT)
     in_X, training = rows < n, np.arange(len(rows)) < len(first)
     added, taken = (root.moment(1.0 * training * w, landmarks) for w in (in_X, ~in_X))
     added, taken = added / (added.trace() or 1), taken / (taken.trace() or 1)
     values, vectors = leading_eigenpairs(added - taken, len(real))
-    if (values > _LEAST).any():
-        F = np.vstack([*root.times(vectors[:, values > _LEAST])])
+    if (values > LEAST_PIVOT).any():
+        F = np.vstack([*root.times(vectors[:, values > LEAST_PIVOT])])
         found = _max_t(F[~training], A.diagonal[second], second < n, rng)
         # Each mode of all the rows takes the p-value of a different one of these.
         ours, theirs = _matching(scores[rows[in_X]][:, real], F[in_X])
@@ -60,7 +61,7 @@ def _without_repeats(A: Operator, rows: Indices, n: int) -> Indices:
     values, the data are discrete: repeats are then independent draws, and all are kept.
     """
     C = A.take(rows).correlations()[0]
-    root = Root.of_landmarks(C, np.arange(len(C))[:_FEW], _LEAST)
+    root = Root.of_landmarks(C, np.arange(len(C))[:_FEW], LEAST_PIVOT)
     points = np.vstack([*root.times(np.eye(root.width))])
     spread = np.sqrt(2 * points.var(axis=0).sum()) + 1e-9
     for radius in _RADII:

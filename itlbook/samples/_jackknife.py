@@ -44,7 +44,7 @@ class Jackknife:
         return cls(factor, bits, changes, squares @ values)
 
     def standard_error(self) -> float:
-        """That of the entropy. The pairs' share is taken from order 2, which has it."""
+        """The standard error of the entropy. The share due to pairs is order 2's."""
         n, factor = len(self.factor), self.factor
         variance, quadratic = (n - 1) * self.changes.var(), self.overlaps.var()
         if n < 4 or not quadratic:
@@ -61,7 +61,7 @@ class Jackknife:
 
 
 def leave_one_out(values: Array, squares: Array, alpha: float) -> Array:
-    """The entropy without each row, less the mean of those. `squares` is U²Λ.
+    """The entropy without each row, minus the mean of those. `squares` is U²Λ.
 
     Leaving out row i multiplies det(z - A) by h(z) = z Σₖ Uᵢₖ² / (z - λₖ). So by the
     argument principle, tr f(A) changes by the integral of -f'(z) log h(z) / 2πi around
@@ -86,7 +86,7 @@ def leave_one_out(values: Array, squares: Array, alpha: float) -> Array:
 def excess_interval(
     observed: list[Jackknife], pool: Factor, alpha: float, rng: np.random.Generator
 ) -> tuple[float, float, float]:
-    """The divergence of the pool's halves less its mean over shuffles; and 95% limits.
+    """The excess divergence between the pool's halves, and its 95% interval.
 
     The pool's own entropy cancels. The variance is that of the shuffles if the true
     excess is 0, and grows in proportion to it. The interval holds each excess that

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from itlbook._core.duration import warn_if_slow
-from itlbook._core.memory import require_memory
+from itlbook._core.duration import check_cost
 from itlbook._core.options import check_count, check_rng
 from itlbook._core.parallel import Workers
 from itlbook._core.pickles import Versioned
@@ -18,13 +17,10 @@ from itlbook._operator.matrix import Operator
 from itlbook._operator.roots import Nystrom, Root
 from itlbook._operator.spectrum import Blocks, check_psd, side_of
 from itlbook.kernels._pool import Pool
-from itlbook.samples._held_out import mode_pvalues
+from itlbook.samples._held_out import LANDMARKS, LEAST_PIVOT, mode_pvalues
 
 _MOST_EXACT = 4000  # the side of an eigenproblem that takes some seconds
-_LANDMARKS = 2000  # rows whose span is searched in a larger block
 _EXAMPLES = 20  # typical rows listed for each mode
-# A landmark that adds less than this to the others would only magnify round-off.
-_LEAST_NEW = 1e-7
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread most evenly, modulo 1
 
 
@@ -35,19 +31,19 @@ class Modes(Versioned):
     Attributes
     ----------
     weights : ndarray of shape (n_modes,)
-        Each mode's share of X, less its share of the reference; largest first. A weight
-        of 0 means that there is no such mode: its scores are 0, and its examples void.
+        Each mode's share of X, minus its share of the reference; largest first. A
+        weight of 0 means no such mode: its scores are 0, and its examples mean nothing.
     scores : ndarray of shape (n, n_modes)
-        The projection of each row of X on each mode, signed so that the longer tail is
-        positive. Rows far out on the negative side are what the mode contrasts with.
+        The projection of each row of X on each mode. The sign makes the longer tail
+        positive. Rows with large negative scores are the opposite of the mode.
     examples : ndarray of shape (n_modes, min(n, 20))
         Positions in X of the rows with the highest scores, most typical first.
     exact : bool
-        False if the modes were sought only in the span of some of the rows. Each weight
-        is then exact for the direction found, and at most the true one.
+        False if only the span of some of the rows was searched. Each weight is then
+        exact for the direction found, and is a lower bound on the true weight.
     captured : float
-        The share of the trace that lies in that span; 1 if exact. What is missed is
-        mostly spread thinly over directions too light to be modes.
+        The share of the trace that lies in that span; 1 if exact. The rest is mostly
+        spread over many directions whose weights are too small for modes.
     params : dict
         The kernel's parameters, with the shared bandwidth.
     pvalues : ndarray of shape (n_modes,) or None
@@ -75,13 +71,10 @@ class Modes(Versioned):
     def __repr__(self) -> str:
         how = "exact" if self.exact else f"approximate ({self.captured:.0%} captured)"
         title = [f"Modes of {len(self.scores):,} rows", how, *settings(self.params)]
-        lines = [
-            (k, f"{weight:.4f}", " ".join(map(str, rows[:5])) if weight else "none")
-            for k, (weight, rows) in enumerate(
-                zip(self.weights, self.examples, strict=True)
-            )
-        ]
-        table: list[Any] = [("Mode", "weight", "typical rows"), *lines]
+        table: list[Any] = [("Mode", "weight", "typical rows")]
+        for k, weight in enumerate(self.weights):
+            rows = " ".join(map(str, self.examples[k, :5])) if weight else "none"
+            table.append((k, f"{weight:.4f}", rows))
         if self.pvalues is not None:
             tests = [(f"{p:.3f}", "chance" * bool(p > 0.05)) for p in self.pvalues]
             table = [a + b for a, b in zip(table, [("p", ""), *tests], strict=True)]
@@ -99,7 +92,7 @@ def modes(
     random_state: Seed = None,
     **params: Any,
 ) -> Modes:
-    """Find the main kinds of row in a sample, or those that it has in excess.
+    """Find the main kinds of row in a sample, or those more common than in a reference.
 
     A mode is an eigenvector of the covariance operator :math:`C_X`, or with a reference
     Y, of :math:`C_X - C_Y`. Its weight is the eigenvalue. **To see what X lacks, swap
@@ -129,15 +122,15 @@ def modes(
 
     Notes
     -----
-    The result is exact up to 4,000 distinct rows in all, under a kernel with at most so
-    many features, for labels, and where the rank is low. Otherwise the modes are sought
-    in the span of 2,000 evenly spread rows, in linear time, and a kind that resembles
-    none of those is missed.
+    The result is exact for up to 4,000 distinct rows in total, for a kernel with up to
+    4,000 features, for labels, and for a matrix of low rank. Otherwise only the span of
+    2,000 evenly spread rows is searched, in linear time. A kind of row that resembles
+    none of those is then missed.
 
-    Two samples from one source also have modes. So the modes are found again on half of
-    the rows, of at most 10,000 from each sample, and a permutation test weighs them on
-    the other half. Each mode gets the p-value of the one that it resembles. A repeated
-    row counts once in this, unless the data are discrete.
+    Two samples from one distribution also give modes, by chance. So, with up to 10,000
+    rows of each sample, the modes are found again on half of the rows, and a
+    permutation test checks them on the other half. Each mode gets the p-value of the
+    tested mode most like it. A repeated row counts once, unless the data are discrete.
 
     Examples
     --------
@@ -162,7 +155,7 @@ def modes(
         weights[rows] = 1 / abs(diagonal[rows].sum())
     # Each sample has an equal share of the trace, and `times` restores its trace of 1.
     A, times = Operator.of(pool.factor, "X", weights, workers), len(samples)
-    parts = Blocks.of(A).with_low_rank(len(A) * _LANDMARKS**2)
+    parts = Blocks.of(A).with_low_rank(len(A) * LANDMARKS**2)
     in_X, in_reference = (
         times * np.bincount(parts.originals[rows], parts.shares[rows], len(A))
         for rows in (slice(n), slice(n, None))
@@ -194,9 +187,8 @@ def _leading_modes(
     weights[lone.samples, 0] = lone.diagonal * (added - taken)[lone.samples]
     scores[lone.samples, 0] = np.sqrt(lone.diagonal.clip(min=0))
     captured = lone.diagonal @ (added + taken)[lone.samples]
-    for root in chain(
-        parts.roots, (_root(B, n) for B in parts.blocks if B.diagonal.any())
-    ):
+    roots = (_root(B, n) for B in parts.blocks if B.diagonal.any())
+    for root in chain(parts.roots, roots):
         samples = root.A.samples
         rough = not isinstance(root, Nystrom) and side_of(root.A) > _MOST_EXACT
         own, other = (root.moment(w[samples], solve_last=rough) for w in (added, taken))
@@ -204,11 +196,10 @@ def _leading_modes(
         values, vectors = leading_eigenpairs(own - other, count)
         block[samples], weights[samples[0], : len(values)] = samples[0], values
         if len(rows := np.flatnonzero(added[samples])):
-            scores[samples[rows], : len(values)] = np.vstack(
-                [*root.times(vectors, rows)]
-            )
+            projections = np.vstack([*root.times(vectors, rows)])
+            scores[samples[rows], : len(values)] = projections
     floor = parts.whole.factor.precision * size
-    floor = max(floor, 0 if parts.side <= _MOST_EXACT else _LEAST_NEW)
+    floor = max(floor, 0 if parts.side <= _MOST_EXACT else LEAST_PIVOT)
     first, k = np.nonzero(weights > floor)
     best = np.argsort(-weights[first, k], kind="stable")[:count]
     first, k, missing = first[best], k[best], (0, count - len(best))
@@ -219,21 +210,19 @@ def _leading_modes(
 def _root(A: Operator, n: int) -> Root:
     """F with A = FFᵀ, or for a large block, with A ≈ FFᵀ in the span of landmarks."""
     exact, work = side_of(A) <= _MOST_EXACT, f"The modes of {len(A):,} rows"
-    side = side_of(A) if exact else _LANDMARKS
-    require_memory(6 * side**2, work, "Use fewer rows.")
+    side = side_of(A) if exact else LANDMARKS
     each = side + (0 if side == A.factor.width() else 2 * A.entry_flops)
-    warn_if_slow(len(A) * side * each, work, "Use a random sample of the rows.")
+    flops = len(A) * side * each
+    check_cost(6 * side**2, flops, work, "Use a random sample of the rows.")
     if side == A.factor.width():
         return Root.of_features(A)
     rows = np.arange(len(A))
     rows = rows if exact else _spread([rows[A.samples < n], rows[A.samples >= n]])
     check_psd(A.factor.take(A.samples[rows]), "The Gram matrix")
-    return Root.of_landmarks(A, rows, len(A) * DOUBLE if exact else _LEAST_NEW)
+    return Root.of_landmarks(A, rows, len(A) * DOUBLE if exact else LEAST_PIVOT)
 
 
 def _spread(members: list[Indices]) -> Indices:
-    """Like numbers of rows from each sample, spread evenly, but with no period."""
-    order = [
-        np.argsort(np.arange(len(rows)) * _GOLDEN % 1).argsort() for rows in members
-    ]
-    return np.sort(np.argsort(np.concatenate(order), kind="stable")[:_LANDMARKS])
+    """Equal numbers of rows from each sample, spread evenly but with no period."""
+    ranks = [np.argsort(np.arange(len(m)) * _GOLDEN % 1).argsort() for m in members]
+    return np.sort(np.argsort(np.concatenate(ranks), kind="stable")[:LANDMARKS])

@@ -13,7 +13,7 @@ _SIDE = 2048  # of the blocks that are searched
 def nearest(
     C: Operator, rows: Indices, among: Indices, count: int = 1
 ) -> tuple[Array, Indices]:
-    """For each row, 1 - k to its `count` nearest others, and those; nearest first.
+    """For each row, the values 1 - k and positions of its `count` nearest neighbours.
 
     C has unit diagonal, so 1 - k is half the squared distance in feature space.
     """

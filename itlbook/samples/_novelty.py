@@ -16,7 +16,7 @@ from itlbook._core.types import Array, Indices, Singles
 from itlbook._operator.copies import fingerprints
 from itlbook._operator.dense import cholesky, indefinite_error
 from itlbook._operator.matrix import Operator
-from itlbook._operator.roots import NEGATIVE_PIVOT, Nystrom, Root, random_pivots
+from itlbook._operator.roots import Nystrom, Root, random_pivots
 from itlbook._operator.spectrum import check_psd
 from itlbook.kernels._algebra import power
 from itlbook.kernels._factors import Factor
@@ -43,7 +43,7 @@ def novelty(
 ) -> Array:
     r"""How much of each row the other rows, or a reference, cannot explain.
 
-    Near-duplicates score lowest, and oddities highest. With K the Gram matrix of the
+    Near-duplicates score lowest, and outliers highest. With K the Gram matrix of the
     other rows, and k the row's kernel values against them, the score is
 
     .. math::
@@ -60,15 +60,15 @@ def novelty(
         As in :func:`gram`, scaled to k(x, x) = 1. To find near-duplicates, keep the
         default: under ``"cosine"``, any d rows explain all the others.
     reference : array-like or sparse matrix of shape (m, d), optional
-        The rows that do the explaining. By default, each row of X is set against the
-        rest of X.
+        The rows that each row of X is compared with. By default, each row of X is
+        compared with the other rows of X.
     progress : bool, default=False
         Show a progress bar on standard error.
     **params
         The kernel's parameters. The default ``sigma`` starts at the median distance in
-        the reference, or else in X. It is divided by √2 until nine in ten distinct
-        rows score 5λ or more, since a wider kernel cannot tell them from copies. A
-        table's ``t`` is halved likewise. Give it yourself to compare two calls.
+        the reference, or else in X. It is divided by √2 until 90% of the distinct rows
+        score at least 5λ, since a wider kernel cannot tell them from copies. A table's
+        ``t`` is halved in the same way. To compare two calls, set it yourself.
 
     Returns
     -------
@@ -77,11 +77,11 @@ def novelty(
 
     Notes
     -----
-    The scores are exact against up to 4,096 rows, or under a kernel with at most so
-    many features. Beyond that, each row is set against up to 2,048 rows near it, three
-    times over, in linear time. Such a score is never below the exact one. On 12,000
-    sentence embeddings the median was 1.6 times the exact one, and the rank correlation
-    was 0.93.
+    The scores are exact when compared with up to 4,096 rows, or for a kernel with up to
+    4,096 features. Otherwise each row is compared with three sets of up to 2,048 nearby
+    rows, in linear time, and gets the lowest of the three scores. That is never below
+    the exact score. On 12,000 sentence embeddings, the median was 1.6 times the exact
+    one, and the rank correlation was 0.93.
 
     Examples
     --------
@@ -122,7 +122,7 @@ def _sharpness(factor: Factor) -> float:
 
 @one_pool()
 def unexplained(C: Operator, n_known: int, asked: Indices) -> Array:
-    """The novelty of some rows against the first `n_known`, each less itself."""
+    """The novelty of the `asked` rows against the first `n_known`, leaving each out."""
     known, most = np.arange(len(C)) < n_known, min(_MOST_EXACT, np.sqrt(C.floats / 4))
     if C.factor.width() < min(n_known, most):
         root = Root.of_features(C)
@@ -155,7 +155,7 @@ def _whitening(K: Array) -> Array:
     try:
         return linalg.lapack.dtrtri(cholesky(K), lower=1, overwrite_c=1)[0]
     except linalg.LinAlgError:
-        raise indefinite_error("The Gram matrix", NEGATIVE_PIVOT) from None
+        raise indefinite_error("The Gram matrix") from None
 
 
 def _left_out(whitening: Array) -> Array:

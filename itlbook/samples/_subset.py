@@ -14,7 +14,7 @@ from itlbook._core.parallel import Workers, one_pool
 from itlbook._core.types import Array, Indices
 from itlbook._operator.dense import indefinite_error, pivoted_cholesky
 from itlbook._operator.matrix import Operator
-from itlbook._operator.roots import NEGATIVE_PIVOT, Root, sweep_flops
+from itlbook._operator.roots import Root, sweep_flops
 from itlbook.kernels._algebra import normalize, power
 from itlbook.kernels._factors import Factor
 from itlbook.kernels._gram import Gram, as_gram
@@ -22,7 +22,7 @@ from itlbook.samples._neighbours import ROUND_OFF, nearest
 
 _CANDIDATES = 4096  # rows among which one round picks; their matrix takes 134 MB
 _BATCH = 2048  # picks in one factorisation, whose cost is quadratic in them
-_PICKS_A_SAMPLE = 256  # from random candidates, before more would overfit them
+_PICKS_A_SAMPLE = 256  # from one random set of candidates; more would overfit it
 # Shares of the diagonal. With less than the first left, a near-copy of a pick can
 # have the largest pivot. With less than the second, a row counts as explained.
 _EXHAUSTED, _EXPLAINED = 1e-2, 1e-6
@@ -34,8 +34,8 @@ def diverse_subset(
 ) -> Indices:
     """Pick rows that are unlike each other, one at a time.
 
-    Each pick is the row that the picks so far explain least: the largest pivot of a
-    Cholesky factorisation. The first is the row least like the others, and copies and
+    Each pick is the row that the earlier picks explain least: the largest pivot of a
+    Cholesky factorisation. The first pick is the row least like the others. Copies and
     near-copies of a pick come last.
 
     Parameters
@@ -60,12 +60,12 @@ def diverse_subset(
 
     Notes
     -----
-    It favours the fringes of the data, so remove junk first, with :func:`novelty`.
+    It favours rows at the edges of the data, so remove junk first with :func:`novelty`.
 
     Once the picks explain 99% of every row, the kernel is narrowed by squaring its
-    entries. Among more than 4,096 rows, each pivot is at least half of the largest. The
-    factorisation starts afresh every 2,048 picks, so the time is linear in n and
-    ``size``.
+    entries. With more than 4,096 rows, each pivot is only guaranteed to be at least
+    half of the largest. The factorisation restarts every 2,048 picks, so the time is
+    linear in n and in ``size``.
 
     Examples
     --------
@@ -84,11 +84,11 @@ def representative_subset(
     sample_weight: Any = None,
     progress: bool = False,
 ) -> Indices:
-    """Pick the rows that best stand for all the others, one at a time.
+    """Pick the rows that best represent all the others, one at a time.
 
-    With R what the picks so far leave of the matrix, each pick is the row j with the
-    largest ``R[:, j] @ R[:, j] / R[j, j]``. That Cholesky pivot removes the most from
-    the trace of R (Farahat, Ghodsi and Kamel, 2011).
+    Let R be the residual matrix, which the earlier picks do not explain. The next pick
+    is the row j with the largest ``R[:, j] @ R[:, j] / R[j, j]``. This Cholesky pivot
+    reduces the trace of R the most (Farahat, Ghodsi and Kamel, 2011).
 
     Parameters
     ----------
@@ -114,14 +114,14 @@ def representative_subset(
 
     Notes
     -----
-    Near-copies of a pick are passed over. Once the picks explain 99% of the trace, the
+    Near-copies of a pick are skipped. Once the picks explain 99% of the trace, the
     kernel is narrowed by squaring its entries. For a nearest-neighbour classifier in
-    few dimensions, start with a narrower one, such as ``A ** 8``.
+    few dimensions, start with a narrower kernel, such as ``A ** 8``.
 
-    Among more than 4,096 rows, every 256 picks come from a fresh sample of that many,
-    drawn where most is left to explain. On 12,000 sentence embeddings, 300 such picks
-    explained 84.1% of the trace, exact ones 84.3% and random rows 83.0%. The time is
-    linear in n, and beyond 2,048 picks in ``size``.
+    With more than 4,096 rows, each 256 picks come from a new random sample of 4,096,
+    which favours rows with large residuals. On 12,000 sentence embeddings, 300 such
+    picks explained 84.1% of the trace, exact picks 84.3% and random rows 83.0%. The
+    time is linear in n and, beyond 2,048 picks, linear in ``size``.
 
     Examples
     --------
@@ -207,13 +207,13 @@ def _picks(A: Operator, n_chosen: int, weights: Array | None) -> Iterator[int]:
 
 
 def _remains(A: Operator, picks: Indices, ceiling: Array) -> tuple[Root, Array]:
-    """A root with these pivots, and what it leaves, each row scaled to its ceiling."""
+    """A root with these pivots, and its residual, each row scaled down to `ceiling`."""
     root, left = Root(A, picks, np.eye(0)), A.diagonal.copy()
     if len(picks):
         root = Root.of_landmarks(A, picks, _EXPLAINED)
         left -= root.sweep()[1]
     if left.min() < -_EXHAUSTED * A.diagonal.max():
-        raise indefinite_error("A", NEGATIVE_PIVOT)
+        raise indefinite_error("A")
     left[left < 2 * _EXPLAINED * A.diagonal] = left[picks] = 0
     shares = np.divide(ceiling, left, out=np.ones(len(A)), where=left > ceiling)
     return replace(root, A=A.scaled(np.sqrt(shares))), np.minimum(left, ceiling)

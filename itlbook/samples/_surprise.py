@@ -14,13 +14,13 @@ from itlbook.kernels._gram import as_gram
 
 
 def surprise(A: Any) -> Array:
-    r"""The bits that each sample carries: few in a crowd, and many far from others.
+    r"""Each sample's contribution to the entropy, in bits. Isolated ones give most.
 
     .. math::
         s_i = -n \, (A \log_2 A)_{ii},
 
-    with ``A`` at trace 1. The mean is :func:`entropy` at order 1. For labels,
-    :math:`s_i` is Shannon's :math:`-\log_2 p` of the sample's class.
+    where ``A`` is scaled to trace 1. The mean is :func:`entropy` at order 1. For
+    labels, :math:`s_i` is Shannon's :math:`-\log_2 p` of the sample's class.
 
     Parameters
     ----------
@@ -35,13 +35,13 @@ def surprise(A: Any) -> Array:
 
     See Also
     --------
-    novelty : The score for finding near-duplicates and oddities.
+    novelty : The score for finding near-duplicates and outliers.
 
     Notes
     -----
     It needs the eigenvectors, which take about twice the time of :func:`entropy` and
-    four times the memory. It takes the same shortcuts, for labels, finite features,
-    equal rows and low rank. Under ``"linear"``, a long row has a large share.
+    four times the memory. It uses the same shortcuts, for labels, few features, equal
+    rows and low rank. Under ``"linear"``, a row with a large norm has a large surprise.
 
     Examples
     --------
@@ -51,9 +51,7 @@ def surprise(A: Any) -> Array:
     """
     factor = as_gram(A, "A")._factor
     n, parts = len(factor), Blocks.of(Operator.of(factor, "A")).with_low_rank()
-    remedy = (
-        "Use the 'cosine' kernel, which is linear in the rows, or score them in parts."
-    )
+    remedy = "Score the rows in parts, or use 'cosine', whose time is linear in n."
     parts.check_vectors(1, f"The surprise of {n:,} rows", remedy)
     bits, masses = np.zeros(n), parts.lone.diagonal.clip(min=0)
     bits[parts.lone.samples], squares = entr(masses) / LN2, masses @ masses

@@ -131,7 +131,7 @@ def test_a_tol_out_of_reach_is_announced_before_the_work_is_spent(monkeypatch):
 @pytest.mark.parametrize("limits", [{"max_flops": 1e8}, {"max_memory": "1MB"}])
 def test_what_it_says_it_would_take_is_enough(limits):
     G = itl.gram(X[:, :20])
-    with pytest.warns(UserWarning, match="It would take about") as caught:
+    with pytest.warns(UserWarning, match="To reach that tol, try") as caught:
         itl.estimate_entropy(G, tol=0.05, **limits, random_state=0)
     advised = re.findall(r"(max_\w+)='?([\d.e+]*\d(?: .B)?)", str(caught[0].message))
     limits |= {k: v if v.endswith("B") else float(v) for k, v in advised}

@@ -36,9 +36,9 @@ def test_classical_divisible_matrices_pass(A):
 @pytest.mark.parametrize(
     ("A", "reason"),
     [
-        (1 + np.outer(INDEX[:4], INDEX[:4]), "logarithm"),
-        ([[1, 0.8, 0.3], [0.8, 1, 0.8], [0.3, 0.8, 1]], "logarithm"),
-        ([[1, 2], [2, 1]], "logarithm"),
+        (1 + np.outer(INDEX[:4], INDEX[:4]), "-ln A"),
+        ([[1, 0.8, 0.3], [0.8, 1, 0.8], [0.3, 0.8, 1]], "-ln A"),
+        ([[1, 2], [2, 1]], "-ln A"),
         ([[1, 0.01, 0], [0.01, 1, 0.01], [0, 0.01, 1]], "zeros"),
         ([[0, 1], [1, 1]], "zeros"),
         (itl.gram([[1, 0], [1, 1], [0, 1]], "bhattacharyya"), "zeros"),

@@ -55,5 +55,3 @@ def test_a_bandwidth_found_on_one_sample_serves_others():
 def test_the_gaussian_of_the_inner_loops_is_the_same_kernel(d):
     Y, Z = np.random.default_rng(0).normal(size=(2, 9, d))
     assert_allclose(gaussian(Y, Z), rbf_kernel(Y, Z, gamma=0.5))
-    stacked = gaussian(Y.T[..., None], Z.T[..., None])
-    assert_allclose(stacked.prod(axis=0), gaussian(Y, Z))

@@ -14,7 +14,7 @@ V, G = IRIS[50:100], IRIS[100:]
 @pytest.fixture
 def few_landmarks(monkeypatch):
     monkeypatch.setattr(_modes, "_MOST_EXACT", 100)
-    monkeypatch.setattr(_modes, "_LANDMARKS", 100)
+    monkeypatch.setattr(_modes, "LANDMARKS", 100)
 
 
 def excess(X, Y, gamma):

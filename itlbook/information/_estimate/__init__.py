@@ -24,29 +24,29 @@ from itlbook.kernels._gram import as_gram
 
 @dataclass(frozen=True)
 class Estimate(Versioned):
-    """A number of bits, and an interval that says how far to trust it.
+    """An estimate in bits, with an interval for the exact value.
 
     Attributes
     ----------
     value : float
         The middle of the interval.
     low, high : float
-        The interval's ends. They refer to the exact value for the matrix given, and
-        say nothing of how that would vary with a fresh sample of data.
+        The ends of the interval. It is for the exact value of the given matrix, and
+        does not show how that value would vary with a new sample of data.
     confidence : float
-        1.0 if the interval is proved to hold the exact value, otherwise 0.95.
+        1.0 if the interval is proved to contain the exact value, otherwise 0.95.
     method : str
-        How it was found. Where several were used, the last in this list is given.
+        The method used. If there were several, the one that comes last in this list.
 
         - ``"exact"``: as by :func:`entropy`; ``low == high``.
         - ``"bounds"``: proved, from a partial Cholesky factor, round-off included.
-        - ``"unproved bounds"``: the same for a plain array, a callable or the
-          ``diffusion`` kernel. They hold if the matrix is positive semidefinite,
-          which was checked only in part, so ``confidence`` is 0.95.
+        - ``"unproved bounds"``: the same bounds for a plain array, a callable or the
+          ``diffusion`` kernel. They hold if the matrix is positive semidefinite. That
+          was checked only in part, so ``confidence`` is 0.95.
         - ``"sampling"``: from random entries, at order 2.
         - ``"lanczos"``: from the largest eigenvalue, for very high orders.
-        - ``"quadrature"``: from random probes, covering both the sampling error and
-          the bias of the quadrature.
+        - ``"quadrature"``: from stochastic Lanczos quadrature. The interval covers both
+          the sampling error and the bias of the quadrature.
 
     Examples
     --------
@@ -76,18 +76,18 @@ def estimate_entropy(
 ) -> Estimate:
     r"""The entropy of a matrix too large to diagonalise, to within ``tol`` bits.
 
-    A partial Cholesky factor splits the matrix of trace 1 as :math:`FF^\top + R`.
-    Adding :math:`\operatorname{tr} R` to the largest eigenvalue of :math:`FF^\top`, or
-    spreading it over the smallest, gives spectra for which provably
+    A partial Cholesky factorisation writes the matrix, at trace 1, as
+    :math:`FF^\top + R`. Adding :math:`\operatorname{tr} R` to the largest eigenvalue of
+    :math:`FF^\top`, or spreading it over the smallest, gives two proved bounds:
 
     .. math::
         S_\alpha(\lambda_\text{peaked}) \le S_\alpha(A)
         \le S_\alpha(\lambda_\text{flat}).
 
-    That takes time linear in n, and suffices if the spectrum decays quickly. If not,
-    stochastic quadrature, preconditioned by F, gives a 95% interval from a few passes
-    over the matrix; at order 2, random entries do. The exact value is returned whenever
-    it is the cheaper way to reach ``tol``.
+    They take time linear in n, and are close enough if the spectrum decays quickly. If
+    not, stochastic Lanczos quadrature, preconditioned by F, gives a 95% interval from a
+    few passes over the matrix. At order 2, a random sample of entries gives one. The
+    exact value is returned whenever that is the cheapest way to reach ``tol``.
 
     Parameters
     ----------
@@ -95,31 +95,31 @@ def estimate_entropy(
         A positive semidefinite matrix. Pass the ``Gram`` itself, so that it is never
         formed whole. To compare samples, give them one shared ``sigma``.
     alpha : float, default=1
-        The order, in [0, inf]. Order 0 is refused unless it can be found exactly.
+        The order, in [0, inf]. Order 0 is an error unless it can be computed exactly.
     tol : float, default=0.02
-        The half-width wanted, in bits. 0.02 bit is 1.4% of :math:`2^S`.
+        The half-width of the interval, in bits. 0.02 bit is 1.4% of :math:`2^S`.
     method : {"auto", "exact", "bounds", "sampling", "quadrature"}, default="auto"
-        The route, as :class:`Estimate` describes them. ``"auto"`` takes the cheapest
-        that reaches ``tol``. ``"bounds"`` insists on a proof, and ``"sampling"`` needs
-        ``alpha=2``. ``"quadrature"`` gives ``"lanczos"`` at very high orders, and the
-        bounds if the limits are too tight for it. Labels alone are always counted.
+        See :class:`Estimate`. ``"auto"`` takes the cheapest method that reaches
+        ``tol``. ``"bounds"`` uses only bounds, and ``"sampling"`` needs ``alpha=2``.
+        ``"quadrature"`` gives ``"lanczos"`` at very high orders, and bounds if the two
+        limits below are too low for it. The entropy of labels alone is always exact.
     max_memory : float or str, optional
-        The most working memory to use, beyond ``A`` itself: bytes, or a size such as
-        ``"2GB"``. The default is ``$ITLBOOK_MAX_MEMORY``, or else 80% of the
-        machine's. Quadrature is quickest with 20 kB a sample or more, and uses the
-        rest to keep entries between passes. Unless this is given, it keeps only 1.5 GB
-        of those that are quick to compute again.
+        The limit on working memory, not counting ``A``: bytes, or a size such as
+        ``"2GB"``. The default is ``$ITLBOOK_MAX_MEMORY``, or else 80% of the machine's
+        memory. Quadrature is fastest with at least 20 kB per sample, and uses the rest
+        to cache entries between passes. By default, that cache is limited to 1.5 GB if
+        the entries are quick to recompute.
     max_flops : float, optional
-        Roughly the most arithmetic to spend, in floating-point operations. The default,
-        2e13, is some ten minutes of one core, and allows quadrature on 100,000 x 384.
+        A rough limit on the number of floating-point operations. The default, 2e13, is
+        about ten minutes on one core, enough for quadrature on a 100,000 x 384 table.
     n_jobs : int, optional
-        The number of joblib workers for tiles and chunks; -1 is one for each core.
-        Fewer are used if memory is short. The result is the same, to round-off. The
-        work on a Dask array goes to Dask's workers, with or without it.
+        The number of parallel joblib workers; -1 means one for each core. Fewer are
+        used if memory is short. The result is the same, up to round-off. A Dask array
+        is always processed by Dask's own workers.
     progress : bool, default=False
         Show a progress bar on standard error.
     random_state : int, Generator or RandomState, optional
-        Seeds the pivots and probes. Proved bounds hold for every seed.
+        Seeds the random pivots and probe vectors. Proved bounds hold for every seed.
 
     Returns
     -------
@@ -128,16 +128,16 @@ def estimate_entropy(
     Warns
     -----
     UserWarning
-        If ``tol`` cannot be reached within the limits: as soon as its first rounds show
-        that, with what it would take, and at the end. The wider interval holds.
+        If ``tol`` cannot be reached within the limits. It warns early, with the limits
+        that would be needed, and again at the end. The wider interval is still valid.
     SaturationWarning
         If the bandwidth is so narrow that the matrix is nearly the identity.
 
     Notes
     -----
-    Orders below 1 give weight to the many small eigenvalues, and cost more; those
-    near 0 are seldom within reach. A product with labels is estimated class by class,
-    and equal rows are merged.
+    Orders below 1 give weight to the many small eigenvalues, and cost more. Orders near
+    0 can seldom be estimated to ``tol``. A product with labels is estimated class by
+    class, and equal rows are merged.
 
     References
     ----------
@@ -178,16 +178,16 @@ def estimate_mutual_information(
     .. math:: I_\alpha(A; B) = S_\alpha(A) + S_\alpha(B) - S_\alpha(A \circ B)
 
     Each term is found as by :func:`estimate_entropy`, and the interval is for their
-    sum: bounds and biases add, and independent sampling errors add in squares. It is
-    proved only if all three terms are. Like :func:`mutual_information`, it is never
-    clipped at zero.
+    sum: bounds and biases are added, and so are the variances of the sampling errors.
+    The interval is proved only if all three terms are. As in
+    :func:`mutual_information`, a negative value is not clipped at zero.
 
     Parameters
     ----------
     A, B : Gram or array-like of shape (n, n)
         Matrices of the same samples, each with a constant diagonal.
     alpha, tol, method, max_memory, max_flops, n_jobs, progress, random_state
-        As in :func:`estimate_entropy`. ``tol`` and the limits apply to the whole.
+        As in :func:`estimate_entropy`. ``tol`` and the limits apply to the whole sum.
 
     Returns
     -------
@@ -195,7 +195,7 @@ def estimate_mutual_information(
 
     Examples
     --------
-    A point on a line tells nearly all of the one bit that is in its sign.
+    A number's position gives nearly all of the one bit of information in its sign.
 
     >>> import itlbook as itl
     >>> import numpy as np
@@ -228,7 +228,7 @@ def _estimate(
         own = replace(goal, flops=flops, final_width=final_width)
         interval = entropy_interval(A, own)
         found.append(interval if sign > 0 else -interval)
-        # A term that missed its share must not send the rest after the impossible.
+        # If a term is too wide, the later terms do not try to make up for it.
         if own.is_met_by(interval):
             on_target.append(found[-1])
         if not isinstance(factor, Labels):

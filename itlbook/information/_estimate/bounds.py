@@ -10,13 +10,7 @@ from scipy import linalg
 from itlbook._core.types import DOUBLE, Array
 from itlbook._operator.dense import indefinite_error
 from itlbook._operator.matrix import Operator
-from itlbook._operator.roots import (
-    NEGATIVE_PIVOT,
-    SQUARES_HELD,
-    Nystrom,
-    random_pivots,
-    sweep_flops,
-)
+from itlbook._operator.roots import SQUARES_HELD, Nystrom, random_pivots, sweep_flops
 from itlbook.information._estimate.goal import Goal
 from itlbook.information._estimate.interval import Interval, narrowest
 from itlbook.information._renyi import renyi
@@ -37,26 +31,22 @@ class Bounds:
 
     @property
     def complete(self) -> bool:
-        """Whether the root leaves so little that an exact one is within reach."""
+        """Whether the residual is so small that an exact root can be found."""
         A = self.root.A
-        return (
-            A.factor.psd
-            and not A.cost.error
-            and self.root.residual.sum() < _NOTHING_LEFT
-        )
+        can_be_exact = A.factor.psd and not A.cost.error
+        return can_be_exact and self.root.residual.sum() < _NOTHING_LEFT
 
     def largest_rank(self, flops: float) -> int:
-        """That of a single round, within so many operations and the memory."""
+        """The largest rank of one round that fits in `flops` and in the memory."""
         A = self.root.A
-        rank = int(
-            min(len(A), ((A.floats - self.columns.size / 2) / SQUARES_HELD) ** 0.5)
-        )
+        floats = A.floats - self.columns.size / 2
+        rank = int(min(len(A), (floats / SQUARES_HELD) ** 0.5))
         while rank > _FIRST_RANK and sweep_flops(A, rank) > flops:
             rank = max(_FIRST_RANK, int(0.9 * rank))
         return rank
 
     def needed_rank(self) -> float:
-        """A guess, which takes the width to go on falling as a power of the rank."""
+        """A guess, assuming that the width keeps falling as a power of the rank."""
         if self._goal.is_met_by(self.interval) or self.complete or not self._rounds[1:]:
             return len(self.root.pivots)
         (rank_before, before), (rank, excess) = self._rounds[-2:]
@@ -88,7 +78,7 @@ class Bounds:
         """Lower bounds on the leading eigenvalues of A, largest first."""
         A, error, chunk = root.A, root.entry_error, root.chunk_rows
         if np.any(root.residual < -8 * error * (A.diagonal + A.diagonal.mean())):
-            raise indefinite_error(A.name, NEGATIVE_PIVOT)
+            raise indefinite_error(A.name)
         # Each is lowered by all that round-off could have added to it: in the entries
         # and F, and in summing and diagonalising FᵀF.
         terms = min(chunk, len(A)) + 2 * len(A) / chunk + 4 * root.width

@@ -21,7 +21,7 @@ _KEPT_FLOATS = 1.5e9 / 8
 
 @dataclass
 class Goal:
-    """Work is counted in operations, not seconds, so that a seed fixes the result."""
+    """The target and the budget. Counting operations, not time, makes it repeatable."""
 
     alpha: float
     method: str
@@ -57,7 +57,7 @@ class Goal:
         return self.excess(interval) <= 1
 
     def falls_short(self, times_flops: float, more_floats: float, name: str) -> None:
-        """Say what the limits should be: at once, unless the call will soon end."""
+        """Record the limits that `tol` needs. Warn now, unless the call ends soon."""
         if self.advice:
             return
         wanted = []
@@ -66,11 +66,11 @@ class Goal:
         if more_floats > 0:
             size = format_size(_rounded_up(self.max_memory + 8 * more_floats))
             wanted.append(f"max_memory={size.replace(',', '')!r}")
-        self.advice.append(f"It would take about {' and '.join(wanted)}, or more.")
+        self.advice.append(f"To reach that tol, try {' and '.join(wanted)} or higher.")
         if self.flops > FLOPS_A_SECOND:
             warn(
-                f"tol={self.tol:g} looks out of reach for {name}. {self.advice[0]} "
-                "Going on for a wider interval; or raise tol, or sample the rows."
+                f"tol={self.tol:g} looks out of reach for {name}, so the interval will "
+                f"be wider. {self.advice[0]} Or raise tol, or use a sample of the rows."
             )
 
 

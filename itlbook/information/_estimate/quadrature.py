@@ -99,9 +99,8 @@ class Quadrature:
         shape = self.shape
         if shape.most_steps < shape.fewest_steps:
             return np.inf
-        return self._multiply.setup_flops + self._batches * self._cost(
-            shape.usual_steps
-        )
+        per_batch = self._cost(shape.usual_steps)
+        return self._multiply.setup_flops + self._batches * per_batch
 
     def is_affordable(self) -> bool:
         return self._affordable_steps() >= self.shape.fewest_steps
@@ -208,7 +207,7 @@ class Quadrature:
         return interval.widened(self._rounding, float(np.log2(len(self._A))))
 
     def _cost(self, steps: int) -> float:
-        """Of one batch: its products with A, its basis, and its eigenproblems."""
+        """The cost of one batch: products with A, its basis, and its eigenproblems."""
         n, size, rank = len(self._A), self.shape.size(steps), self.shape.rank
         own = (12 if rank else 4) * n * size**2 + 4 * n * size * rank + 16 * size**3
         return steps * self._multiply.flops(size / steps) + own

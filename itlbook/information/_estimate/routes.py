@@ -39,7 +39,7 @@ def entropy_interval(A: Operator, goal: Goal) -> Interval:
     if A.floats < (needed := _FLOATS_A_SAMPLE * n + workspace):
         raise TooLargeError(
             f"An estimate for {n:,} samples needs at least {format_size(8 * needed)}, "
-            f"but max_memory is {format_size(8 * A.floats)}. Raise it."
+            f"but max_memory is {format_size(8 * A.floats)}. Raise max_memory."
         )
     A = replace(A, floats=A.floats - _FLOATS_A_SAMPLE * n)
     parts = Blocks.of(A, order_two=goal.alpha == 2)
@@ -117,7 +117,7 @@ def _approximate(block: Blocks, goal: Goal, fall_back: bool) -> Interval:
 
 
 def _bounds_then_sampling(A: Operator, goal: Goal) -> Interval:
-    """For order 2. A proof is worth twice the price of the first random tiles."""
+    """For order 2. Bounds, being proved, may cost twice the first random tiles."""
     bounds, flops = Bounds(A, goal), 2 * first_flops(A)
     if sweep_flops(A, 64) <= flops:  # a lower rank seldom suffices
         bounds.tighten(flops)
@@ -129,7 +129,7 @@ def _bounds_then_sampling(A: Operator, goal: Goal) -> Interval:
 def _bounds_then_quadrature(
     A: Operator, goal: Goal, quadrature: Quadrature
 ) -> Interval:
-    """The bounds get up to a third of quadrature's price, and their root serves it."""
+    """Try bounds for up to a third of quadrature's cost, and then reuse their root."""
     price, rank = quadrature.flops(), quadrature.shape.rank
     flops = max(min(price / 3, goal.flops - price), min(price, goal.flops) / 8)
     bounds, reserve = Bounds(A, goal, hold=rank), goal.flops - flops

@@ -132,10 +132,10 @@ class Preconditioner:
         """`columns` are the first rows of the root's Fᵀ; only those are used."""
         self._columns = columns[: root.width]
         rank, n = self._columns.shape
-        leading = root.square[:rank, :rank].copy()
-        self._values, self._axes = (
-            root.axes if rank == root.width else eigenpairs(leading)
-        )
+        if rank == root.width:
+            self._values, self._axes = root.axes
+        else:
+            self._values, self._axes = eigenpairs(root.square[:rank, :rank].copy())
         self._level = max((1 - self._values.sum()) / n, floor)
 
     def start(self, probes: Array) -> Array:
