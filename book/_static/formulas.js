@@ -29,6 +29,17 @@
     );
   }
 
+  /** A line could otherwise begin with the comma that follows a formula. */
+  function holdPunctuation(formula) {
+    const mark = formula.nextSibling?.nodeValue?.match(/^[.,;:?)]+/)?.[0];
+    if (!mark) return;
+    formula.nextSibling.deleteData(0, mark.length);
+    const held = document.createElement("span");
+    held.className = "punctuation";
+    held.textContent = mark;
+    ([...formula.querySelectorAll(".unbroken")].at(-1) ?? formula).append(held);
+  }
+
   /** The character that an atom shows, if it is a single one. */
   function symbol(atom) {
     const glyphs = atom.querySelectorAll("[class^=mjx-c]");
@@ -100,6 +111,7 @@
       document.querySelectorAll("div.math").forEach(dropNeedlessSplit);
       await MathJax.startup.defaultPageReady();
       document.querySelectorAll("mjx-container > mjx-math").forEach(allowWrapping);
+      document.querySelectorAll("span.math").forEach(holdPunctuation);
       allowShrinking([...document.querySelectorAll("div.math mjx-math")]);
       for (const formula of document.querySelectorAll("mjx-container")) {
         formula.tabIndex = -1;

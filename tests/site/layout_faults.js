@@ -43,6 +43,14 @@ async () => {
     const style = scroller && getComputedStyle(scroller);
     if (formula.tabIndex >= 0 !== (scroller === formula)) report("wrong as a Tab stop", formula);
     if (!boxes.length) continue;
+    const after = formula.nextSibling ?? formula.parentElement.nextSibling;
+    if (/^[.,;:]/.test(after?.textContent ?? "")) {
+      const mark = new Range();
+      mark.setStart(after, 0);
+      mark.setEnd(after, 1);
+      if (mark.getBoundingClientRect().right < boxes.at(-1).left)
+        report("punctuation opens a line after", formula);
+    }
     if (!inView(boxes[0]) || boxes.some((box) => box.left < column.left - 1))
       report("formula starts out of view", formula);
     else if (boxes.some((box) => !frames.slice(1).every((frame) => down(box, frame))))

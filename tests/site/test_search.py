@@ -82,7 +82,8 @@ def test_what_a_query_names_comes_first(search, html):
 def test_either_spelling_finds_the_same(search):
     for first, second in [
         ("majorisation", "majorization"),
-        ("neighbours centred", "neighbors centered"),
+        ("neighbour", "neighbor"),
+        ("centre", "center"),
         ("Renyi", "Rényi"),
         ("Loewner", "Löwner"),
     ]:
@@ -93,15 +94,15 @@ def test_either_spelling_finds_the_same(search):
 
 
 @pytest.mark.parametrize("browser", ["chromium", "firefox"])
-def test_the_search_box_leads_into_a_folded_solution(visit, html):
-    solution = html("book/experiments/faces").select_one("div.solution")
-    words = re.findall(r"(?<= )[a-z]{5,}(?= )", solution.section.get_text())
+def test_the_search_box_leads_into_a_folded_solution(visit, passages):
+    solution = next(p for p in passages if "faces-solution" in p["address"])
+    words = re.findall(r"(?<= )[a-z]{5,}(?= )", solution["text"])
     page = visit("book/reference/data.html", from_file=True)
     page.locator(".search-button__button:visible").first.click()
     page.locator("input[type=search]:visible").fill(" ".join(words[:8]))
     page.keyboard.press("Enter")
     page.locator("#search-results a").first.click()
-    page.wait_for_url(f"**/faces.html#{solution['id']}")
+    page.wait_for_url(f"**/{solution['address']}")
     page.evaluate("async () => { await window.MathJax?.startup?.promise }")
     text = page.locator(":target section p").first
     expect(text).to_be_visible()
