@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.design_problems import TWO_SAMPLES, TWO_VARIABLES, Problem, Sample
 from benchmarks.harness import NOTHING, Mode, Row, Table, Work
 
-SEED = 2027  # not used while the designs were worked out
+SEED = 2028  # not used while the designs were worked out
 _LEVEL = 0.05
 # Permutations and trials: with no effect, with one, and for a peer.
 _NULL, _EFFECT, _PEER_TRIALS = (39, 1000), (99, 100), 100

@@ -1,4 +1,4 @@
-"""Finding straight edges, such as an age limit, which a smooth regression would blur.
+"""Finding sharp edges, such as an age limit, which a smooth regression would blur.
 
 Every threshold along a direction gets the score test for adding a step to the
 regression, as in the search for a structural break (Andrews, 1993).
@@ -7,7 +7,7 @@ regression, as in the search for a structural break (Andrews, 1993).
 import numpy as np
 
 from itlbook._core.types import Array, Indices
-from itlbook.inference._features import places
+from itlbook.inference._features import places, unit_norm
 from itlbook.inference._regression import Smoother
 
 # The χ² score that both variables must reach. Noise seldom reaches it in either, and an
@@ -36,18 +36,25 @@ class Edges:
         return [sides for score, sides in found if score > _SIGNIFICANT]
 
     def oblique(self, points: Array, rng: np.random.Generator) -> list[Indices]:
-        """The same for the clearest edge in any direction, if there is one."""
-        if (d := points.shape[1]) < 2:
+        """The same for the clearest edge that is any plane or sphere."""
+        if points.shape[1] < 2:
             return []
-        best = np.zeros(d)
+        # A sphere is a plane, once the squared length is a coordinate too.
+        squares = np.square(points).sum(axis=1)
+        lifted = np.column_stack([points, squares / (squares.std() + 1e-9)])
+        found = [self._search(P, rng) for P in (points, lifted)]
+        score, sides = max(found, key=lambda step: step[0])
+        return [sides] if score > _SIGNIFICANT else []
+
+    def _search(self, points: Array, rng: np.random.Generator) -> tuple[float, Indices]:
+        best, d = np.zeros(points.shape[1]), points.shape[1]
         for cone in 1.0, *_CONES:
             tried = [best, *(best + cone * rng.normal(size=(_DIRECTIONS, d)) / d**0.5)]
             scores = [self._best_step(points @ v)[0] for v in tried]
-            best = tried[np.argmax(scores)]
+            best = unit_norm(tried[np.argmax(scores)])
             if max(scores) < _SIGNIFICANT / 4:
                 break
-            best /= np.linalg.norm(best)
-        return self.axis_aligned((points @ best)[:, None])
+        return self._best_step(points @ best)
 
     def _best_step(self, x: Array) -> tuple[float, Indices]:
         order = np.argsort(x := x.round(9))

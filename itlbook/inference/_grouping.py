@@ -77,8 +77,11 @@ def plan_groups(
     strata = join_codes([unit_kinds[units], condition.classes])
     plan = Plan(design, words, strata, condition, cells if varies.any() else None)
     plan.left_out = int(outside.sum())
-    if condition.smoother is not None:
-        plan.inflation = condition.smoother.between(groups).inflation(kinds)
+    if (smoother := condition.smoother) is not None:
+        plan.inflation = smoother.between(groups).inflation(kinds)
+        if condition.fit_residuals and varies.any():
+            residuals = condition.fit_residuals
+            plan.inflation_within = smoother.inflation_within(groups, residuals)
     if paired and varies.any():
         # Unpaired rows count less, as their subjects' levels add to their variance.
         noise = np.square(centre(A.values, groups)[varies[groups]]).sum()

@@ -25,6 +25,9 @@ _NEGLIGIBLE = 1e-5  # of the sum of squared eigenvalues, and so of the null vari
 _FEWEST_NEIGHBOURS = 10  # of a typical sample, for the finest kernel to be tried
 # A class is halved into regions until each has at most this many rows, or a third of n.
 _REGION_ROWS, _MOST_REGIONS = 40, 32
+# The most of the inflation within groups that a statistic of all the rows shares. It is
+# larger only if the groups' levels dominate, and they then dominate that statistic too.
+_POOLED_INFLATION = 1.2
 
 
 class _Kernel(NamedTuple):
@@ -67,7 +70,7 @@ class HSIC:
         largest = max(_REGION_ROWS, plan.design.n // 3)
         regions = plan.condition.neighbours(largest) % _MOST_REGIONS  # merging some
         self.plan, self.regions = plan, Labels(regions).classes()
-        self.pairs, self.diagonals, penalties = [], [], []
+        self.pairs, self.diagonals, penalties, inflations = [], [], [], []
         for variables in views:
             for k in _kernels(variables, plan):
                 strata = plan.strata if k.cells is None else k.cells
@@ -78,7 +81,10 @@ class HSIC:
                 self.pairs.append((F, G))
                 self.diagonals.append(None if k.diagonal else _diagonals(F, G))
                 penalties.append(k.penalty)
+                most = _POOLED_INFLATION if k.cells is None else np.inf
+                inflations.append(max(plan.inflation, min(plan.inflation_within, most)))
         self.penalties = np.repeat(penalties, min(2, len(self.regions)))
+        self.inflations = np.repeat(inflations, min(2, len(self.regions)))
         # The part of each mean that pairs a row with itself, which no cut loses.
         floors = [np.vdot(F, F) * np.vdot(G, G) / len(F) for F, G in self.pairs]
         self.floors = np.repeat(floors, min(2, len(self.regions)))

@@ -167,7 +167,7 @@ def independence_test(
 
     **Given.** For labels, rows move within their classes, which is exact. For numbers,
     both variables are regressed on them, with additive or joint kernels and a step at
-    any straight edge. The residuals then move among neighbouring rows, which is
+    any sharp edge. The residuals then move among neighbouring rows, which is
     approximate. If they show that the regression has missed part of the condition, the
     test cannot answer.
 
@@ -249,7 +249,7 @@ def independence_test(
     scores = score(criteria, plan)
     # A shared regression, or shared clusters, inflate the observed scores' variance.
     expected = scores[1:].mean(axis=0)
-    scores[0] -= (scores[0] - expected) * (1 - 1 / plan.inflation)
+    scores[0] -= (scores[0] - expected) * (1 - 1 / criteria.inflations)
     ranking = rank_largest(scores, criteria.round_off(scores), criteria.penalties)
     return _result(ranking.scores, ranking.pvalue, "adaptive", plan)
 

@@ -30,6 +30,7 @@ class Plan:
     condition: Condition
     cells: Indices | None = None  # the sets of rows that move within a group
     inflation: float = 1.0  # the observed statistic's variance, over the shuffles'
+    inflation_within: float = 1.0  # the same, for a statistic within the cells
     weights: Array | float = 1.0  # a column: how much each row counts
     variance_lost: float = 0.0
     constant_runs: Indices | None = None  # of a piecewise constant variable

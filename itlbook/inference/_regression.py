@@ -41,6 +41,24 @@ class Smoother:
         lost, squares = np.vdot(removed, removed), np.square(removed.T @ removed).sum()
         return float(m * (m - 2 * lost + squares) / (m - lost) ** 2) if m else 1.0
 
+    def inflation_within(self, groups: Indices, residuals: list[Array]) -> float:
+        """The same within groups, whose own levels leak into the fitted values.
+
+        Σ is then I + κ MMᵀ, where M maps the levels to the fit within the groups, and κ
+        is the levels' variance over the rows'.
+        """
+        m, sizes = len(groups) - groups.max() - 1, np.bincount(groups)[:, None]
+        if not m:
+            return 1.0
+        within = np.array([np.square(centre(F, groups)).sum() / m for F in residuals])
+        total = np.array([np.vdot(F, F) / len(F) for F in residuals])
+        kappa = np.sqrt(np.prod(np.maximum(total / (within + 1e-12) - 1, 0)))
+        sums, fit = sizes * means(self.vectors, groups), centre(self.vectors, groups)
+        sums *= self.eigenvalues
+        leak = kappa * (fit.T @ fit) @ (sums.T @ sums)  # it has the spectrum of κ MMᵀ
+        trace, squares = m + leak.trace(), m + 2 * leak.trace() + np.vdot(leak, leak.T)
+        return float(m * squares / trace**2)
+
 
 class KernelRidge:
     """Ridge regressions on each model's features, with an intercept for each class."""
