@@ -1,7 +1,8 @@
 """A directive that lists public names once, as a table and as full entries."""
 
 from importlib import import_module
-from inspect import isclass
+from inspect import isclass, unwrap
+from pkgutil import resolve_name
 from typing import ClassVar
 
 from docutils import nodes
@@ -42,11 +43,27 @@ class Api(SphinxDirective):
         chapter["classes"].append("api-chapter")
         description = next(node for node in entry if isinstance(node, addnodes.desc))
         description[-1].insert(1, chapter)  # after the docstring's first sentence
+        # The source link misses what is inherited, unless it is told the base class.
+        _, *signatures = description.findall(addnodes.desc_signature)
+        for signature, member in zip(signatures, members, strict=True):
+            value = getattr(target, member)
+            code = unwrap(getattr(value, "fget", None) or getattr(value, "func", value))
+            signature["module"], signature["fullname"] = (
+                code.__module__,
+                code.__qualname__,
+            )
         for kind_of_value in description.findall(nodes.classifier):
             kind_of_value["support_smartquotes"] = False  # default="gaussian" is code
         return entry
 
 
+def _module_of_property(app: Sphinx, module: str, name: str) -> str | None:
+    """Sphinx asks an object for its module, which a property does not know."""
+    value = resolve_name(f"{module}:{name}")
+    return value.fget.__module__ if isinstance(value, property) else None
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
+    app.connect("viewcode-follow-imported", _module_of_property)
     app.add_directive("api", Api)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -67,6 +67,7 @@ def test_entries_link_to_source_and_chapter(site, html, group):
     for entry in entries:
         name = entry.dt["id"]
         assert entry.select(".doctest"), name
+        assert entry.select("dt.sig:not(:has(.viewcode-link))") == [], name
         assert "/api/" not in entry.select_one(".api-chapter a")["href"], name
         link = entry.dt.select_one("a:has(.viewcode-link)")
         address, anchor = link["href"].split("#")
