@@ -73,6 +73,7 @@ class Root:
         hold: Singles | None = None,
         solve: bool = True,
         dtype: type = np.float64,
+        norms_only: bool = False,
     ) -> tuple[Array, Array]:
         """Fᵀ diag(weights) F, and the squared length of each row of a Cholesky factor.
 
@@ -100,7 +101,8 @@ class Root:
             norms.append(found[1])
 
         read = partial(_rows_of_root, lower=self.lower, solve=solve, dtype=dtype)
-        function = partial(_sweep_part, read, len(self.pivots), chunk, len(hold))
+        sizes = len(self.pivots), chunk, len(hold)
+        function = partial(_sweep_part, read, *sizes, norms_only=norms_only)
         tile = A.tile_floats(A.block_side)
         each = 6 * width**2 + width * chunk + 2 * span * len(hold) + tile
         most = (A.floats - hold.size / 2 - 5 * width**2) / each
@@ -117,7 +119,7 @@ class Root:
     def remainder(self, rows: Indices) -> Array:
         """A - FFᵀ among these rows: the Schur complement of the pivots."""
         part = self.A.take(np.r_[self.pivots, rows]).fetched()
-        rest = part.block(new := slice(len(self.pivots), None), new)
+        rest = part.take(new := slice(len(self.pivots), None)).matrix()
         if len(self.pivots):
             rest -= second_moment(_rows_of_root(part, new, self.lower).T)
         return rest
@@ -282,7 +284,12 @@ def _rows_of_root(
 
 
 def _sweep_part(
-    read: Callable[..., Table], rank: int, chunk: int, hold: int, A: Operator
+    read: Callable[..., Table],
+    rank: int,
+    chunk: int,
+    hold: int,
+    A: Operator,
+    norms_only: bool,
 ) -> tuple[Array, Array, Singles]:
     """`Root.sweep` of the samples that follow the pivots."""
     count = len(A) - rank
@@ -292,6 +299,7 @@ def _sweep_part(
         F = read(A, slice(rank + rows.start, rank + rows.stop))
         if rank:
             norms[rows], held[:, rows] = squared_norms(F), F[:, :hold].T
-        moment += second_moment(F).astype(np.float64, copy=False)
+        if not norms_only:
+            moment += second_moment(F).astype(np.float64, copy=False)
         del F  # before the next chunk is made
     return moment, norms, held

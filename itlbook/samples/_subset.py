@@ -211,7 +211,7 @@ def _remains(A: Operator, picks: Indices, ceiling: Array) -> tuple[Root, Array]:
     root, left = Root(A, picks, np.eye(0)), A.diagonal.copy()
     if len(picks):
         root = Root.of_landmarks(A, picks, _EXPLAINED)
-        left -= root.sweep()[1]
+        left -= root.sweep(norms_only=True)[1]
     if left.min() < -_EXHAUSTED * A.diagonal.max():
         raise indefinite_error("A")
     left[left < 2 * _EXPLAINED * A.diagonal] = left[picks] = 0
