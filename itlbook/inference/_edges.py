@@ -6,6 +6,7 @@ regression, as in the search for a structural break (Andrews, 1993).
 
 import numpy as np
 
+from itlbook._core.tables import squared_norms
 from itlbook._core.types import Array, Indices
 from itlbook.inference._features import places, unit_norm
 from itlbook.inference._regression import Smoother
@@ -16,6 +17,7 @@ _SIGNIFICANT = 16.0
 # An oblique edge is sought among so many random directions, and then among as many in
 # each of a few narrowing cones around the best.
 _DIRECTIONS, _CONES = 16, (0.4, 0.15, 0.05, 0.02)
+_NEGLIGIBLE = 1e-3  # an eigenvalue of the hat matrix
 
 
 class Edges:
@@ -24,7 +26,10 @@ class Edges:
     def __init__(
         self, targets: list[Array], smoother: Smoother, classes: Indices
     ) -> None:
-        self.smoother, self.classes = smoother, classes
+        # A root of the hat matrix, without the many directions that it hardly fits.
+        kept = smoother.eigenvalues > _NEGLIGIBLE
+        self.root = smoother.vectors[:, kept] * np.sqrt(smoother.eigenvalues[kept])
+        self.classes = classes
         residuals = [(F, F - smoother.fitted(F)) for F in targets]
         self.residuals = [
             R / np.sqrt(np.vdot(F, R) / len(F) + 1e-12) for F, R in residuals
@@ -58,13 +63,13 @@ class Edges:
 
     def _best_step(self, x: Array) -> tuple[float, Indices]:
         order = np.argsort(x := x.round(9))
-        classes, smoother = self.classes[order], self.smoother
+        classes = self.classes[order]
         # Each step's squared length, less what the classes and the smoother fit of it.
         variances = np.cumsum(
             1 - (2 * places(classes) + 1) / np.bincount(classes)[classes]
         )
-        variances -= smoother.vectors[order].cumsum(axis=0) ** 2 @ smoother.eigenvalues
-        jumps = [np.sum(R[order].cumsum(axis=0) ** 2, axis=1) for R in self.residuals]
+        variances -= squared_norms(self.root[order].cumsum(axis=0))
+        jumps = [squared_norms(R[order].cumsum(axis=0)) for R in self.residuals]
         scores = (np.min(jumps, axis=0) / variances.clip(1e-6))[:-1]
         scores[np.diff(x[order]) == 0] = 0
         return scores.max(), (x > x[order[scores.argmax()]]).astype(np.intp)
