@@ -12,7 +12,7 @@ two samples may share its value, so the test is approximate, and takes four step
 3. The residuals may still vary with C in spread or shape. So shuffle them only among
    neighbours in C: a local permutation test (Kim et al., 2022).
 4. Residuals of one regression covary more than shuffled ones do, even under the null
-   hypothesis. The test allows for that, by `Smoother.inflation`.
+   hypothesis. `Smoother.inflation` is the ratio, and `HSIC.deflated` divides by it.
 """
 
 from dataclasses import dataclass
@@ -108,10 +108,11 @@ def hold_fixed(
     if LARGEST_STRATUM * codes.max() <= groups.max() and not C.distances.min(1).any():
         return Condition(codes)
 
-    # Steps 1 and 2: regress and check the fit, for as long as new edges are found.
     coordinates = [_coordinates(scalings(v)[0], rng) for v in variables]
     axes, points = Ranks.of(numbers).values, _coordinates(views[0], rng)
     points = leading_coordinates(points) * len(points) ** 0.5
+
+    # Steps 1 and 2: regress and check the fit, for as long as new edges are found.
     fit = Fit(coordinates, views, classes, groups, rng)
     lack_of_fit = fit.lacks_fit(C, rng)
     for _ in range(_MOST_FITS):
@@ -124,8 +125,22 @@ def hold_fixed(
             break
         fit, lack_of_fit = finer, finer.lacks_fit(C, rng)
 
-    # Step 3: place the rows. Neighbours must agree most in what C predicts: the means,
-    # and the shape of the residuals, which their kernel features describe.
+    return Condition(
+        fit.classes,
+        fit.undersmoothed,
+        _matching(fit, C, rng),
+        fit.residuals,
+        lack_of_fit,
+        has_edges=fit.classes.max() > classes.max(),
+    )
+
+
+def _matching(fit: Fit, C: Landmarks, rng: np.random.Generator) -> Array:
+    """Step 3: the coordinates in which rows must be close, to trade places.
+
+    They must agree most in what C predicts: the means, and the shape of the residuals,
+    which their kernel features describe.
+    """
     shapes = [
         fit.scaled(Landmarks.of(_as_factor(F), rng).gaussian(1)) for F in fit.residuals
     ]
@@ -133,14 +148,7 @@ def hold_fixed(
     matching = [_GIVEN_WEIGHT * fit.scaled(C.gaussian(_WIDE))]
     matching += [fit.tuned.fitted(F) for F in fit.targets]
     matching += [_SHAPE_WEIGHT * of_shape.fitted(F) for F in shapes]
-    return Condition(
-        fit.classes,
-        fit.undersmoothed,
-        np.hstack(matching),
-        fit.residuals,
-        lack_of_fit,
-        has_edges=fit.classes.max() > classes.max(),
-    )
+    return np.hstack(matching)
 
 
 def _labels_and_numbers(given: Factor) -> tuple[Indices, Factor | None]:

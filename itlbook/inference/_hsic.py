@@ -103,9 +103,14 @@ class HSIC:
             # With one region, the two statistics are the same.
             columns += [_squared_norms(pooled) - own, local - own][: len(self.regions)]
         scores = np.column_stack(columns)
-        return scores + (self.plan.variance_factors(permutations) - 1) * (
-            scores - self.floors
-        )
+        restored = self.plan.variance_factors(permutations) - 1
+        return scores + restored * (scores - self.floors)
+
+    def deflated(self, scores: Array) -> Array:
+        """The scores, with the observed ones brought to the shuffled ones' variance."""
+        observed, expected = scores[0], scores[1:].mean(axis=0)
+        observed = observed - (observed - expected) * (1 - 1 / self.inflations)
+        return np.vstack([observed, scores[1:]])
 
     @staticmethod
     def round_off(scores: Array) -> Array:

@@ -240,16 +240,13 @@ def independence_test(
     )
     for name, factor in factors.items():
         check_psd(factor, name)
-    # The designs for groups and blocks need B to be the variable that variability less.
+    # The designs for groups and blocks need B to be the variable that changes less.
     A, B = sorted(
         (A, B), key=lambda variable: variability(variable, groups), reverse=True
     )
     plan = plan_study(A, B, given, groups, block_size, rng)
     criteria = HSIC(_views(A, B, None if given is None else plan.condition, rng), plan)
-    scores = score(criteria, plan)
-    # A shared regression, or shared clusters, inflate the observed scores' variance.
-    expected = scores[1:].mean(axis=0)
-    scores[0] -= (scores[0] - expected) * (1 - 1 / criteria.inflations)
+    scores = criteria.deflated(score(criteria, plan))
     ranking = rank_largest(scores, criteria.round_off(scores), criteria.penalties)
     return _result(ranking.scores, ranking.pvalue, "adaptive", plan)
 

@@ -18,10 +18,15 @@ BLOCK_SIZE_HINT = "If the rows are independent, and only sorted, pass block_size
 class Plan:
     """How a test shuffles its second variable, and what the statistics need.
 
-    Block shuffles break the autocorrelation at each cut, so their variance is too small
-    by the share `variance_lost`. That is the share for each cut, which
-    `variance_factors` restores. If the variable that moves is piecewise constant, it is
-    the share for all cuts, and `inflated_within_runs` restores it.
+    An approximate design gives shuffled statistics that vary less than the observed
+    one, which would raise false alarms. There are two corrections, and none by default:
+
+    - Residuals of one regression, or shared clusters, multiply the observed variance by
+      `inflation`. The test divides by it.
+    - Blocks break the autocorrelation at each cut, which takes the share
+      `variance_lost` from the shuffled variance. `variance_factors` restores it for
+      each cut. If the variable that moves is piecewise constant, the share is for all
+      the cuts together, and `inflated_within_runs` restores it.
     """
 
     design: Design

@@ -215,8 +215,9 @@ def _estimate(
     terms: list[Term], goal: Goal, workers: Workers, may_saturate: bool
 ) -> Estimate:
     """A signed sum of entropies. Each leaves the later ones their share of `tol`."""
-    left = sum(not isinstance(factor, Labels) for _, _, factor in terms)
-    flops = goal.flops / max(1, left)
+    # The entropy of labels is exact and free, so it takes no share.
+    remaining = sum(not isinstance(factor, Labels) for _, _, factor in terms)
+    flops = goal.flops_left / max(1, remaining)
     found: list[Interval] = []
     on_target: list[Interval] = []
     for sign, name, factor in terms:
@@ -224,15 +225,15 @@ def _estimate(
         if may_saturate and not isinstance(factor, Labels) and _looks_saturated(A):
             warn_saturated(name)
             may_saturate = False  # one warning is enough
-        final_width = partial(_final_width, tuple(on_target), left, sign)
-        own = replace(goal, flops=flops, final_width=final_width)
-        interval = entropy_interval(A, own)
+        final_width = partial(_final_width, tuple(on_target), remaining, sign)
+        own_goal = replace(goal, flops_left=flops, final_width=final_width)
+        interval = entropy_interval(A, own_goal)
         found.append(interval if sign > 0 else -interval)
         # If a term is too wide, the later terms do not try to make up for it.
-        if own.is_met_by(interval):
+        if own_goal.is_met_by(interval):
             on_target.append(found[-1])
         if not isinstance(factor, Labels):
-            left -= 1
+            remaining -= 1
     result = total(found)
     if result.half_width > goal.tol:
         advice = "".join(goal.advice) or "Raise tol, max_memory or max_flops."
@@ -246,10 +247,10 @@ def _estimate(
 
 
 def _final_width(
-    done: Sequence[Interval], left: int, sign: int, new: Interval
+    done: Sequence[Interval], remaining: int, sign: int, new: Interval
 ) -> float:
-    """The half-width of the sum, were all `left` terms as wide as the new one."""
-    return total([*done, *[new if sign > 0 else -new] * max(1, left)]).half_width
+    """The half-width of the sum, were all `remaining` terms as wide as the new one."""
+    return total([*done, *[new if sign > 0 else -new] * max(1, remaining)]).half_width
 
 
 def _looks_saturated(A: Operator) -> bool:

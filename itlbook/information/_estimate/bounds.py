@@ -20,14 +20,17 @@ _NOTHING_LEFT = 1e-9  # of the trace; near what the bounds allow for round-off
 
 
 class Bounds:
-    """The best `interval` so far, and its `root`, of which `hold` columns are kept."""
+    """The best `interval` so far, and the Cholesky factor, `root`, that proves it.
+
+    The factor's first `hold` columns are kept, for a preconditioner.
+    """
 
     def __init__(self, A: Operator, goal: Goal, hold: int = 0) -> None:
         self.root, self._goal = Nystrom.start(A), goal
         self.columns = np.empty((hold, len(A)), np.float32)
         method = "bounds" if A.factor.psd else "unproved bounds"
         self.interval = Interval(0.0, float(np.log2(len(A))), method)
-        self._rounds = [(0.5, goal.excess(self.interval))]  # each rank, and its excess
+        self._rounds = [(0.5, goal.width_over_tol(self.interval))]  # ranks and widths
 
     @property
     def complete(self) -> bool:
@@ -49,9 +52,9 @@ class Bounds:
         """A guess, assuming that the width keeps falling as a power of the rank."""
         if self._goal.is_met_by(self.interval) or self.complete or not self._rounds[1:]:
             return len(self.root.pivots)
-        (rank_before, before), (rank, excess) = self._rounds[-2:]
-        power = np.log(before / excess) / np.log(rank / rank_before)
-        growth = np.exp(min(np.log(excess) / max(power, 1e-3), 50))
+        (rank_before, width_before), (rank, width) = self._rounds[-2:]
+        power = np.log(width_before / width) / np.log(rank / rank_before)
+        growth = np.exp(min(np.log(width) / max(power, 1e-3), 50))
         return min(rank * growth, len(self.root.A))
 
     def tighten(self, flops: float, most: float = np.inf, growth: float = 2) -> None:
@@ -59,20 +62,20 @@ class Bounds:
 
         It spends at most `flops`, except that the first round is always made.
         """
-        goal, limit = self._goal, self._goal.flops - flops
+        goal, limit = self._goal, self._goal.flops_left - flops
         while not (rank := len(self.root.pivots)) or not goal.is_met_by(self.interval):
             wanted = min(max(_FIRST_RANK, growth * rank), max(_FIRST_RANK, most))
-            count = int(min(wanted, self.largest_rank(goal.flops - limit))) - rank
+            count = int(min(wanted, self.largest_rank(goal.flops_left - limit))) - rank
             if count <= rank / 5:
                 return
             root = self.root.grown(random_pivots, count, goal.rng, hold=self.columns)
             if root is None:
                 return
-            goal.flops -= sweep_flops(root.A, root.width)
+            goal.flops_left -= sweep_flops(root.A, root.width)
             ends = extreme_entropies(self._known_values(root), len(root.A), goal.alpha)
             found = Interval(*ends, self.interval.method)
             self.root, self.interval = root, narrowest(self.interval, found)
-            self._rounds.append((root.width, goal.excess(self.interval)))
+            self._rounds.append((root.width, goal.width_over_tol(self.interval)))
 
     def _known_values(self, root: Nystrom) -> Array:
         """Lower bounds on the leading eigenvalues of A, largest first."""
@@ -84,7 +87,7 @@ class Bounds:
         terms = min(chunk, len(A)) + 2 * len(A) / chunk + 4 * root.width
         values = linalg.eigvalsh(root.square, check_finite=False)[::-1]
         values -= error + terms * DOUBLE
-        return values[values > self._goal.floor]
+        return values[values > self._goal.noise_floor]
 
 
 def extreme_entropies(known: Array, n: int, alpha: float) -> tuple[float, float]:

@@ -18,38 +18,43 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Interval:
-    """A bracket from `floor` to `ceiling`, and sampling margins beyond each."""
+    """Two bounds, which allow for bias, and a sampling margin beyond each.
 
-    floor: float
-    ceiling: float
+    low ── margin_below ── lower_bound ───── upper_bound ── margin_above ── high
+    """
+
+    lower_bound: float
+    upper_bound: float
     method: str
-    below: float = 0.0
-    above: float = 0.0
+    margin_below: float = 0.0
+    margin_above: float = 0.0
 
     @property
     def low(self) -> float:
-        return self.floor - self.below
+        return self.lower_bound - self.margin_below
 
     @property
     def high(self) -> float:
-        return self.ceiling + self.above
+        return self.upper_bound + self.margin_above
 
     @property
     def half_width(self) -> float:
         return (self.high - self.low) / 2
 
     @property
-    def bracket(self) -> "Interval":
-        """What would be left with no sampling error."""
-        return Interval(self.floor, self.ceiling, self.method)
+    def without_margins(self) -> "Interval":
+        return Interval(self.lower_bound, self.upper_bound, self.method)
 
     def widened(self, bits: float, most: float) -> "Interval":
         """With each end this much further out, but no further than 0 and `most`."""
         down, up = min(bits, self.low), min(bits, max(0.0, most - self.high))
-        return replace(self, floor=self.floor - down, ceiling=self.ceiling + up)
+        return replace(
+            self, lower_bound=self.lower_bound - down, upper_bound=self.upper_bound + up
+        )
 
     def __neg__(self) -> "Interval":
-        return Interval(-self.ceiling, -self.floor, self.method, self.above, self.below)
+        margins = self.margin_above, self.margin_below
+        return Interval(-self.upper_bound, -self.lower_bound, self.method, *margins)
 
 
 def narrowest(*intervals: Interval) -> Interval:
@@ -58,13 +63,13 @@ def narrowest(*intervals: Interval) -> Interval:
 
 
 def total(terms: Sequence[Interval]) -> Interval:
-    """The sum of independent terms: brackets add, and margins add in squares."""
+    """The sum of independent terms: bounds add, and margins add in squares."""
     return Interval(
-        sum(term.floor for term in terms),
-        sum(term.ceiling for term in terms),
+        sum(term.lower_bound for term in terms),
+        sum(term.upper_bound for term in terms),
         _least_certain(terms),
-        math.hypot(*(term.below for term in terms)),
-        math.hypot(*(term.above for term in terms)),
+        math.hypot(*(term.margin_below for term in terms)),
+        math.hypot(*(term.margin_above for term in terms)),
     )
 
 
@@ -76,9 +81,9 @@ def direct_sum(blocks: Sequence[Interval], shares: Array, alpha: float) -> Inter
     """
     if len(blocks) == 1:
         return blocks[0]
-    ends = np.array([(b.low, b.floor, b.ceiling, b.high) for b in blocks])
-    low, floor, ceiling, high = (_mix(bits, shares, alpha) for bits in ends.T)
-    return Interval(floor, ceiling, _least_certain(blocks), floor - low, high - ceiling)
+    ends = np.array([(b.low, b.lower_bound, b.upper_bound, b.high) for b in blocks])
+    low, lower, upper, high = (_mix(bits, shares, alpha) for bits in ends.T)
+    return Interval(lower, upper, _least_certain(blocks), lower - low, high - upper)
 
 
 def _mix(bits: Array, shares: Array, alpha: float) -> float:

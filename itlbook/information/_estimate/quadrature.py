@@ -87,11 +87,11 @@ class Quadrature:
         # Single precision halves time and memory, where its error is small beside tol.
         in_tiles = single_tile_error(A)
         error = single_precision_error(n, in_tiles or 0.0)
-        slight = Interval(0, (40 if in_tiles is None else 6) * error, "bounds")
-        single = 1 <= goal.alpha <= 10 and goal.is_met_by(slight)
-        self._rounding, dtype = (error, np.float32) if single else (0.0, np.float64)
+        magnified = Interval(0, (40 if in_tiles is None else 6) * error, "bounds")
+        single = 1 <= goal.alpha <= 10 and goal.is_met_by(magnified)
+        self._round_off, dtype = (error, np.float32) if single else (0.0, np.float64)
         spare = max(room - self.shape.floats(n), 0)
-        self._multiply = Multiplier(A, dtype, spare, goal.kept_floats)
+        self._multiply = Multiplier(A, dtype, spare, goal.cache_floats)
         self._batches = -(-FEWEST_PROBES // self.shape.width)
 
     def flops(self) -> float:
@@ -110,30 +110,35 @@ class Quadrature:
         goal, steps = self._goal, self._affordable_steps()
         if not self.is_affordable():
             return Interval(0, np.inf, "quadrature")
-        goal.flops -= self._multiply.setup_flops
+        goal.flops_left -= self._multiply.setup_flops
         if goal.alpha > 2 * steps - 2:  # too high for the two rules to bracket
             return self._from_largest_eigenvalue(steps)
-        controls = Controls(root, goal.alpha, goal.floor)
-        guide = Preconditioner(root, columns, goal.floor) if self.shape.rank else None
+        controls = Controls(root, goal.alpha, goal.noise_floor)
+        preconditioner = (
+            Preconditioner(root, columns, goal.noise_floor) if self.shape.rank else None
+        )
         # The first batch finds how many steps are needed, and the rest take as many.
-        first, steps = self._probe(controls, guide, steps, stop_early=True)
+        first, steps = self._probe(controls, preconditioner, steps, stop_early=True)
         batches = [first]
         while True:
-            interval = self._rounded(self._interval(batches))
-            mostly_bias = interval.below + interval.above < interval.half_width / 2
+            interval = self._with_round_off(self._interval(batches))
+            margins = interval.margin_below + interval.margin_above
+            mostly_bias = margins < interval.half_width / 2
             if len(batches) >= self._batches and (
                 goal.is_met_by(interval)
-                or (mostly_bias and not goal.is_met_by(interval.bracket))
+                or (mostly_bias and not goal.is_met_by(interval.without_margins))
                 or len(batches) * self.shape.width >= _MOST_PROBES
-                or goal.flops < self._cost(steps)
+                or goal.flops_left < self._cost(steps)
             ):
                 return interval
-            batches.append(self._probe(controls, guide, steps, stop_early=False)[0])
+            batches.append(
+                self._probe(controls, preconditioner, steps, stop_early=False)[0]
+            )
 
     def _probe(
         self,
         controls: Controls,
-        guide: Preconditioner | None,
+        preconditioner: Preconditioner | None,
         steps: int,
         stop_early: bool,
     ) -> tuple[Batch, int]:
@@ -144,22 +149,22 @@ class Quadrature:
         probes = goal.rng.standard_normal((self.shape.width, n))
         probes *= np.sqrt(n / squared_norms(probes))[:, None]
         space = self._subspace(probes, steps)
-        space.extend(guide.start(probes) if guide else probes.copy())
-        noise = controls(probes, space.probe_image())
+        space.extend(preconditioner.start(probes) if preconditioner else probes.copy())
+        variates = controls(probes, space.probe_image())
         next_check = max(4, int(goal.alpha / 2) + 2) if stop_early else steps
         while True:
-            while not guide and space.steps < min(next_check, steps):
+            while not preconditioner and space.steps < min(next_check, steps):
                 space.lanczos_step()
-            batch = Batch(*space.rules(), noise)
+            batch = Batch(*space.rules(), variates)
             self._check(batch.gauss.nodes)
             excess = self._bracket_excess(batch) if stop_early else np.inf
             if excess <= 1 or space.steps == steps:
                 break
-            if guide:
-                space.extend(guide.next(space, batch[:2], goal.alpha))
+            if preconditioner:
+                space.extend(preconditioner.next(space, batch[:2], goal.alpha))
             # Under Lanczos steps, the bracket narrows about as their fourth power.
             next_check = int(np.ceil(space.steps * min(2, excess**0.25)))
-        goal.flops -= self._cost(space.steps)
+        goal.flops_left -= self._cost(space.steps)
         return batch, space.steps
 
     def _bracket_excess(self, batch: Batch) -> float:
@@ -168,11 +173,12 @@ class Quadrature:
         It may take the part of tol that the sampling error leaves. If that error alone
         is too large, more probes must come anyway, and the bracket gets a third.
         """
-        found, excess = self._interval([batch]), self._goal.excess
-        whole = excess(self._rounded(found))
-        if excess(self._rounded(replace(found, ceiling=found.floor))) <= 0.85:
+        found, excess = self._interval([batch]), self._goal.width_over_tol
+        whole = excess(self._with_round_off(found))
+        margins_alone = replace(found, upper_bound=found.lower_bound)
+        if excess(self._with_round_off(margins_alone)) <= 0.85:
             return whole
-        return min(whole, 3 * excess(found.bracket))
+        return min(whole, 3 * excess(found.without_margins))
 
     def _from_largest_eigenvalue(self, steps: int) -> Interval:
         """For the highest orders: -log λ₁ ≤ S ≤ -α / (α - 1) log λ₁.
@@ -185,15 +191,18 @@ class Quadrature:
         space = self._subspace(goal.rng.standard_normal((width, n)), steps)
         reach = np.log(1.648 * np.sqrt(n)) + np.log(100) / width
         loss = np.inf
-        while space.steps < steps and goal.excess(Interval(0, loss, "lanczos")) > 0.7:
+        while (
+            space.steps < steps
+            and goal.width_over_tol(Interval(0, loss, "lanczos")) > 0.7
+        ):
             space.lanczos_step()
             epsilon = (reach / (2 * space.steps - 1)) ** 2
             loss = -np.log2(1 - epsilon) if epsilon < 1 else np.inf
-        goal.flops -= self._cost(space.steps)
+        goal.flops_left -= self._cost(space.steps)
         values = space.ritz_values()
         self._check(values)
         bits = -np.log2(values[-1])
-        high = bits / (1 - 1 / goal.alpha) + self._A.entry_error + 4 * goal.floor
+        high = bits / (1 - 1 / goal.alpha) + self._A.entry_error + 4 * goal.noise_floor
         return Interval(max(0.0, bits - loss), min(high, np.log2(n)), "lanczos")
 
     def _subspace(self, probes: Array, steps: int) -> Subspace:
@@ -201,10 +210,12 @@ class Quadrature:
         return Subspace(self._multiply, probes, most, self._goal.rng, krylov)
 
     def _interval(self, batches: list[Batch]) -> Interval:
-        return probed_entropy(batches, len(self._A), self._goal.alpha, self._goal.floor)
+        return probed_entropy(
+            batches, len(self._A), self._goal.alpha, self._goal.noise_floor
+        )
 
-    def _rounded(self, interval: Interval) -> Interval:
-        return interval.widened(self._rounding, float(np.log2(len(self._A))))
+    def _with_round_off(self, interval: Interval) -> Interval:
+        return interval.widened(self._round_off, float(np.log2(len(self._A))))
 
     def _cost(self, steps: int) -> float:
         """The cost of one batch: products with A, its basis, and its eigenproblems."""
@@ -213,7 +224,7 @@ class Quadrature:
         return steps * self._multiply.flops(size / steps) + own
 
     def _affordable_steps(self) -> int:
-        flops = (self._goal.flops - self._multiply.setup_flops) / self._batches
+        flops = (self._goal.flops_left - self._multiply.setup_flops) / self._batches
         return sum(self._cost(k + 1) <= flops for k in range(self.shape.most_steps))
 
     def _check(self, ritz_values: Array) -> None:

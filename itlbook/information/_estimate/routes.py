@@ -1,8 +1,12 @@
 """Choosing between the exact entropy, proved bounds, sampling and quadrature.
 
-`entropy_interval` splits the matrix into blocks, and solves the small ones.
-`_block_interval` tries the routes on each large one, from the cheapest up. Each route
-takes what it spends from ``goal.flops``, which is therefore the balance left.
+`entropy_interval` splits the matrix into blocks, and solves the small ones. Each large
+one takes these routes in turn, and stops at the first that reaches `tol`:
+
+1. Proved bounds, from a Cholesky factor whose rank doubles (`bounds`).
+2. At order 2, random entries (`sampling`).
+3. Lanczos quadrature, preconditioned by that factor (`quadrature`).
+4. The exact entropy, if the limits allow it. The others then get half of its cost.
 """
 
 from dataclasses import replace
@@ -57,9 +61,9 @@ def entropy_interval(A: Operator, goal: Goal) -> Interval:
     for B in large:
         share = B.diagonal.sum()
         floor = max((n + 16) * DOUBLE, 4 * A.factor.precision / np.sqrt(n)) / share
-        flops = goal.flops * len(B) / sum(map(len, large))
+        flops = goal.flops_left * len(B) / sum(map(len, large))
         block = parts.only([B.scaled(share**-0.5)])
-        own_goal = replace(goal, flops=flops, floor=floor)
+        own_goal = replace(goal, flops_left=flops, noise_floor=floor)
         found.append((_block_interval(block, own_goal), share))
     intervals, shares = zip(*found, strict=True)
     return direct_sum(intervals, np.array(shares), goal.alpha)
@@ -67,18 +71,20 @@ def entropy_interval(A: Operator, goal: Goal) -> Interval:
 
 def _block_interval(block: Blocks, goal: Goal) -> Interval:
     """For one block of trace 1: approximate if that is cheaper, and else exact."""
-    [A], exact_flops, flops = block.blocks, block.flops(), goal.flops
+    [A], exact_flops, flops = block.blocks, block.flops(), goal.flops_left
     can_solve = block.floats(A) <= A.floats and exact_flops <= flops
     found = None
     if goal.method != "exact" and goal.alpha > 0:
-        # However small tol is, never spend many times the price of the exact value.
-        fall_back = can_solve and goal.method == "auto"
-        most = exact_flops / 2 if fall_back else max(10 * exact_flops, _QUICK_FLOPS)
-        goal.flops = min(flops, most)
-        found = _approximate(block, goal, fall_back)
+        # However small tol is, never spend many times the cost of the exact value.
+        exact_in_reserve = can_solve and goal.method == "auto"
+        most = (
+            exact_flops / 2 if exact_in_reserve else max(10 * exact_flops, _QUICK_FLOPS)
+        )
+        goal.flops_left = min(flops, most)
+        found = _approximate(block, goal, exact_in_reserve)
         if goal.is_met_by(found) or goal.method != "auto":
             return found
-    block = block.with_low_rank(flops if can_solve else goal.flops)
+    block = block.with_low_rank(flops if can_solve else goal.flops_left)
     if can_solve or block.roots:
         return _exact(block, goal)
     if found is not None:
@@ -96,11 +102,11 @@ def _block_interval(block: Blocks, goal: Goal) -> Interval:
 
 
 @one_pool()
-def _approximate(block: Blocks, goal: Goal, fall_back: bool) -> Interval:
+def _approximate(block: Blocks, goal: Goal, exact_in_reserve: bool) -> Interval:
     """By the route that the goal names, or else by the first that meets it."""
     [A], found = block.blocks, Interval(0, np.inf, "bounds")
     if goal.method == "sampling":
-        return sample_purity(A, goal, goal.flops)
+        return sample_purity(A, goal, goal.flops_left)
     if goal.method == "auto" and block.order_two and block.flops() > _QUICK_FLOPS:
         found = _bounds_then_sampling(A, goal)
     if goal.is_met_by(found):
@@ -108,11 +114,11 @@ def _approximate(block: Blocks, goal: Goal, fall_back: bool) -> Interval:
     quadrature = Quadrature(A, goal)
     if goal.method != "bounds" and quadrature.is_affordable():
         return narrowest(found, _bounds_then_quadrature(A, goal, quadrature))
-    bounds, flops = Bounds(A, goal), goal.flops
+    bounds, flops = Bounds(A, goal), goal.flops_left
     bounds.tighten(flops / 32)  # a few cheap rounds show whether the limits will do
-    if not (fall_back or goal.is_met_by(bounds.interval)):
+    if not (exact_in_reserve or goal.is_met_by(bounds.interval)):
         _check_limits(A, goal, bounds.needed_rank(), flops)
-    bounds.tighten(goal.flops)
+    bounds.tighten(goal.flops_left)
     return narrowest(found, bounds.interval)
 
 
@@ -123,26 +129,27 @@ def _bounds_then_sampling(A: Operator, goal: Goal) -> Interval:
         bounds.tighten(flops)
     if goal.is_met_by(bounds.interval):
         return bounds.interval
-    return sample_purity(A, goal, goal.flops / 2)
+    return sample_purity(A, goal, goal.flops_left / 2)
 
 
 def _bounds_then_quadrature(
     A: Operator, goal: Goal, quadrature: Quadrature
 ) -> Interval:
     """Try bounds for up to a third of quadrature's cost, and then reuse their root."""
-    price, rank = quadrature.flops(), quadrature.shape.rank
-    flops = max(min(price / 3, goal.flops - price), min(price, goal.flops) / 8)
-    bounds, reserve = Bounds(A, goal, hold=rank), goal.flops - flops
+    cost, rank = quadrature.flops(), quadrature.shape.rank
+    # The bounds get an eighth even if that leaves quadrature short.
+    flops = max(min(cost / 3, goal.flops_left - cost), min(cost, goal.flops_left) / 8)
+    bounds, reserve = Bounds(A, goal, hold=rank), goal.flops_left - flops
     if rank:
         # If the bounds show no sign of closing, go straight to a preconditioner's rank.
         bounds.tighten(flops, most=_TRIAL_RANK)
         if bounds.needed_rank() > 2 * bounds.largest_rank(flops):
-            bounds.tighten(goal.flops - reserve, most=rank, growth=np.inf)
-            reserve = goal.flops
-    bounds.tighten(goal.flops - reserve)
+            bounds.tighten(goal.flops_left - reserve, most=rank, growth=np.inf)
+            reserve = goal.flops_left
+    bounds.tighten(goal.flops_left - reserve)
     if goal.method == "auto" and (goal.is_met_by(bounds.interval) or bounds.complete):
         return bounds.interval
-    warn_if_slow(price, f"Quadrature on {len(A):,} rows of {A.name}", _TOO_SLOW)
+    warn_if_slow(cost, f"Quadrature on {len(A):,} rows of {A.name}", _TOO_SLOW)
     found = quadrature.run(bounds.root, bounds.columns)
     named = goal.method == "quadrature" and found.half_width < np.inf
     return found if named else narrowest(bounds.interval, found)
@@ -161,7 +168,7 @@ def _check_limits(A: Operator, goal: Goal, rank: float, flops: float) -> None:
     wanted, floats = min(
         needs, key=lambda need: max(1, need[0] / flops) * max(1, need[1] / A.floats)
     )
-    goal.falls_short(wanted / flops, floats - A.floats, A.name)
+    goal.advise_limits(wanted / flops, floats - A.floats, A.name)
 
 
 def _exact(parts: Blocks, goal: Goal) -> Interval:

@@ -38,11 +38,11 @@ def sample_purity(A: Operator, goal: Goal, flops: float) -> Interval:
         count = wanted - len(means)
         tasks = (draw() for _ in range(count))
         for_each(A, _mean_square, tasks, means.append, "Random tiles", count, most)
-        goal.flops -= count * each
+        goal.flops_left -= count * each
         interval = _interval(np.array(means), float(shares @ shares), side)
         # Student's margin falls as the root of the tiles; that for rare pairs, faster.
         rare = _unseen(wanted, side) > np.std(means) / np.sqrt(wanted)
-        needed = 1.2 * wanted * goal.excess(interval) ** (1 if rare else 2)
+        needed = 1.2 * wanted * goal.width_over_tol(interval) ** (1 if rare else 2)
         if goal.is_met_by(interval) or needed * each > flops:
             return interval
         wanted = int(np.clip(needed, 1.5 * wanted, 8 * wanted))

@@ -80,13 +80,13 @@ class Screen:
         """The rating per feature of each free feature, and of the likeliest pairs."""
         freedom = max(1, self.residual.shape[1] - len(self.basis))
         self.variances = np.linalg.eigvalsh(self.residual @ self.residual.T) / freedom
-        rivals = len(free) / _FALSE_ALARMS
+        n_tests = len(free) / _FALSE_ALARMS  # Bonferroni's correction
         ratings: dict[Candidate, float] = {}
         for j in free:
-            ratings[j,] = self._rate(self.regressors[j], rivals)
+            ratings[j,] = self._rate(self.regressors[j], n_tests)
             if j in self.labels:
                 explained = float(np.sum(self._label_means(j) ** 2))
-                rating = explained - self._by_chance(self.labels[j].max(), rivals)
+                rating = explained - self._by_chance(self.labels[j].max(), n_tests)
                 ratings[j,] = max(ratings[j,], rating)
 
         points = {j: _with_radius(Z) for j, Z in sorted((free | self.chosen).items())}
@@ -95,10 +95,13 @@ class Screen:
             new = tuple(k for k in (i, j) if k in free)
             if len(new) == 1 or (new and allow_pair):
                 products = points[i][:, None] * points[j]
-                whole = np.vstack([*products, *(self.regressors[k] for k in new)])
+                with_main_effects = np.vstack(
+                    [*products, *(self.regressors[k] for k in new)]
+                )
                 # With fewer regressors, the allowance for chance is smaller.
-                bare = np.vstack([*products[:-1, :-1]])
-                rating = max(self._rate(V, len(points) ** 2) for V in (whole, bare))
+                products_alone = np.vstack([*products[:-1, :-1]])
+                models = with_main_effects, products_alone
+                rating = max(self._rate(V, len(points) ** 2) for V in models)
                 if len(new) == 2 or rating > max(0, ratings[new]):
                     ratings[new] = rating / len(new)
         return ratings
@@ -126,22 +129,22 @@ class Screen:
         best = np.argsort(-scores[i, j], kind="stable")[:_RATED_PAIRS]
         return [(features[i[k]], features[j[k]]) for k in best]
 
-    def _rate(self, V: Array, rivals: float) -> float:
-        """The rating of the regressors V, as the best of so many `rivals`."""
+    def _rate(self, V: Array, n_tests: float) -> float:
+        """The rating of the regressors V, as the best of `n_tests` candidates."""
         V = _unit_rows(V)
         known = V @ self.basis.T
         mixing = inverse_root(V @ V.T - known @ known.T, _COLLINEAR).T
         explained = np.sum(np.square(mixing @ (V @ self.residual.T)))
-        return float(explained) - self._by_chance(len(mixing), rivals)
+        return float(explained) - self._by_chance(len(mixing), n_tests)
 
-    def _by_chance(self, freedom: float, rivals: float) -> float:
-        """What noise explains with probability 1 / `rivals` at most.
+    def _by_chance(self, freedom: float, n_tests: float) -> float:
+        """What noise explains with probability 1 / `n_tests` at most.
 
         This is the bound of Laurent and Massart (2000) on a weighted sum of χ².
         """
-        v, odds = self.variances, np.log(rivals)
-        spread = np.sqrt(freedom * odds) * np.linalg.norm(v) + odds * v.max()
-        return float(freedom * v.sum() + 2 * spread)
+        v, x = self.variances, np.log(n_tests)
+        deviation = np.sqrt(freedom * x) * np.linalg.norm(v) + x * v.max()
+        return float(freedom * v.sum() + 2 * deviation)
 
     def _label_means(self, j: int) -> Array:
         """For each row, the mean residual of the rows with its label in column j."""
@@ -164,7 +167,10 @@ def _polynomial(Z: Array) -> Array:
 
 
 def _with_radius(Z: Array) -> Array:
-    """A feature's leading coordinates, and then its distance from its centre."""
+    """A feature's leading coordinates, and then its distance from its centre.
+
+    Products of the distances show an interaction that is symmetric, such as a ring.
+    """
     radius = np.sqrt(np.square(Z).sum(axis=0))
     return np.vstack([Z[:_PAIR_COORDINATES], radius - radius.mean()], dtype="f")
 
