@@ -104,17 +104,18 @@ def unit_entropies(X, orders):
     return itl.entropy(X.T @ X, alpha=orders)
 
 
-@pytest.mark.parametrize("rows", ["normal", "shifted", "low rank", "sorted copies"])
+@pytest.mark.parametrize("rows", ["normal", "shifted", "low rank", "copies", "two"])
 def test_float32_rows_agree_with_float64_to_a_millionth_of_a_bit(rows):
     rng, n, d = np.random.default_rng(0), 160_000, 256
-    shape = {"low rank": (n, 5), "sorted copies": (320, d)}.get(rows, (n, d))
+    # With only two different rows, products in float32 would be off by 1e-4 bit.
+    shape = {"low rank": (n, 5), "copies": (320, d), "two": (2, d)}.get(rows, (n, d))
     X = rng.standard_normal(shape, np.float32)
     if rows == "shifted":
         X += 3
     elif rows == "low rank":
         X = X @ rng.standard_normal((5, d), np.float32)
-    elif rows == "sorted copies":
-        X = np.repeat(X, n // 320, axis=0)
+    elif rows in ("copies", "two"):
+        X = np.repeat(X, n // len(X), axis=0)
     K, orders = itl.gram(X, "cosine"), [1, 1.01, 2, np.inf]
     low, *others = unit_entropies(X, [0.5, *orders])
     assert_allclose(itl.entropy(K, alpha=orders), others, rtol=0, atol=1e-6)

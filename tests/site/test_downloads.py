@@ -86,9 +86,12 @@ def test_a_result_links_to_its_numbers_and_their_record(site, article, name):
 def test_the_saved_numbers_are_those_on_the_page(site, article):
     counts = [row["horizontal"] for row in rows(site, "table1")]
     assert ["Horizontal", *counts] in table_rows(article("book/experiments/order"))
+
+
+def test_the_saved_errors_are_those_of_the_default_experiment(site):
     saved = [float(r["error"]) for r in rows(site, "fig2a") if r["method"] == "CEML"]
-    shown = ["The paper’s settings, L-BFGS", *(f"{error:.1%}" for error in saved)]
-    assert shown in table_rows(article("book/experiments/metric-learning"))
+    again = itl.experiments.fig2a({"CEML": itl.experiments.paper_methods()["CEML"]})
+    assert saved == pytest.approx(again.mean[:, 0], abs=5e-4)
 
 
 def test_every_number_in_the_report_is_in_a_file_that_its_section_links_to(
