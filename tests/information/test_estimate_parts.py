@@ -75,9 +75,9 @@ def test_block_entropies_recombine_to_that_of_the_block_diagonal(alpha):
     assert (found.low, found.high) == pytest.approx((exact, exact + 0.1), abs=1e-12)
 
 
-def test_brackets_add_and_margins_add_in_squares():
-    first = Interval(5, 6, "quadrature", below=0.3, above=0.5)
-    second = Interval(1, 3, "quadrature", below=1.2, above=0.4)
+def test_bounds_add_and_margins_add_in_squares():
+    first = Interval(5, 6, "quadrature", margin_below=0.3, margin_above=0.5)
+    second = Interval(1, 3, "quadrature", margin_below=1.2, margin_above=0.4)
     found = total([first, Interval(1, 1, "exact"), -second])
     assert (found.low, found.high) == pytest.approx((3 - 0.5, 6 + 1.3))
     assert found.method == "quadrature"
