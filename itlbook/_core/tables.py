@@ -69,3 +69,9 @@ def decay(distances: Array, rate: float) -> Array:
     """``exp(-rate * distances)``, in place."""
     distances *= -min(rate, sys.float_info.max)  # 0 times inf is NaN
     return np.exp(distances, out=distances)
+
+
+def median_in_place(values: Array) -> float:
+    """``np.median``, several times faster: NumPy vectorises a single partition only."""
+    values.partition(middle := len(values) // 2)
+    return float(values[middle] + values[: (len(values) + 1) // 2].max()) / 2

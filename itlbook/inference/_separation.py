@@ -3,6 +3,7 @@
 import numpy as np
 
 from itlbook._core.memory import row_chunks
+from itlbook._core.tables import median_in_place
 from itlbook._core.types import Array, Indices
 from itlbook.kernels._algebra import parts_of
 from itlbook.kernels._factors import Factor, Labels, Radial
@@ -26,7 +27,7 @@ def separations(factor: Factor, columns: Indices) -> Array:
         else:
             measured += _from_entries(part, columns)
     if measured.any():
-        measured *= _MEDIAN / np.median(measured[measured > 0])
+        measured *= _MEDIAN / median_in_place(measured[measured > 0])
     return measured + _MISMATCH * differ
 
 

@@ -10,7 +10,7 @@ from itlbook._core.memory import row_chunks
 from itlbook._core.options import check_choice, check_positive
 from itlbook._core.roundoff import merge_round_off
 from itlbook._core.stored import per_row
-from itlbook._core.tables import dense
+from itlbook._core.tables import dense, median_in_place
 from itlbook._core.types import Array, Indices, Table
 from itlbook.kernels._distances import centred, cityblock_distances, squared_distances
 
@@ -75,7 +75,7 @@ def median_distance(table: Table, metric: str) -> float:
         np.sqrt(distances, out=distances)
     if not len(distances):
         return 1.0
-    return float(unit * np.median(distances, overwrite_input=True))
+    return float(unit * median_in_place(distances))
 
 
 def _median_on_a_line(x: Array) -> float:
