@@ -86,6 +86,15 @@ def test_copies_and_constants_come_last(search):
     assert selector.gains_[5:].tolist() == [0, 0, 0]
 
 
+@each_search
+@pytest.mark.parametrize("seed", range(3))
+def test_a_copy_of_an_idle_column_comes_last_too(search, seed):
+    X = np.random.default_rng(seed).normal(size=(60, 5))
+    original = np.array([0, 1, 2, 3, 4, 1])
+    selector = itl.EntropySelector(5, search=search).fit(X[:, original], X[:, 0] > 0)
+    assert sorted(original[selector.selected_]) == list(range(5))
+
+
 def test_choice_depends_on_neither_units_nor_containers_nor_jobs():
     X, y = additive(n=40)
     X.flags.writeable = False

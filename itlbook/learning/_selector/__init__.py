@@ -28,7 +28,7 @@ from itlbook.learning._selector import encoding, screen, search
 # With fewer rows, least squares misses pairs that the full search finds, and with so
 # few columns the full search takes well under a second a step.
 _FEW_ROWS, _FEW_COLUMNS = 100, 200
-_FEWER_ROWS, _SCREEN = "Fit on a sample of the rows.", " Or use search='screened'."
+_USE_SAMPLE, _USE_SCREEN = "Fit on a sample of the rows.", " Or use search='screened'."
 _USE_FRAME = "For a table with text or categories, pass a pandas or polars frame."
 
 
@@ -65,8 +65,8 @@ class EntropySelector(SelectorMixin, Estimator):
         The order of the entropy. At orders other than 1, information can be negative.
     sigma : float, default=1.0
         The bandwidth for the first two features, in standard deviations of their ranks;
-        "auto" and None mean 1. For the k-th feature it is multiplied by
-        :math:`\sqrt{k/2}`, so that the kernel does not saturate.
+        "auto" and None mean 1. For the k-th feature, or a pair that starts there, it is
+        multiplied by :math:`\sqrt{k/2}`, so that the kernel does not saturate.
     n_permutations : int, default=3
         The number of permutations. All candidates share them, so a few are enough.
     search : {"auto", "full", "screened"}, default="auto"
@@ -192,8 +192,8 @@ class EntropySelector(SelectorMixin, Estimator):
         targets = self._target_classes(outputs, [])  # the tails add little to the cost
         floats, flops = search.step_cost(fields, targets, n_permutations, full=full)
         work = f"Selecting {k} of {d:,} features from {n:,} rows"
-        require_memory(floats, work, _FEWER_ROWS)
-        warn_if_slow(k * flops / workers.count, work, _FEWER_ROWS + _SCREEN * full)
+        require_memory(floats, work, _USE_SAMPLE)
+        warn_if_slow(k * flops / workers.count, work, _USE_SAMPLE + _USE_SCREEN * full)
 
         columns = [encoding.coordinates(field) for field in fields]
         targets = self._target_classes(outputs, columns)
@@ -253,7 +253,7 @@ class EntropySelector(SelectorMixin, Estimator):
             if (values := encoding.real_values(output, self.target)) is None:
                 outputs.append(encode_column(output, "y"))
             else:
-                outputs.append(encoding.slices(values, columns))
+                outputs.append(encoding.quartile_classes(values, columns))
                 self.target_ = "real"
         groups = encoding.join_outputs(outputs)
         return [check_classes(group, "use target='real'") for group in groups]

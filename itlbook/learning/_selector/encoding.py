@@ -81,7 +81,7 @@ def real_values(column: Column, target: str) -> Array | None:
     return merge_round_off(check_table(values, "y", convert=False))[:, 0]
 
 
-def slices(values: Array, columns: list[Array]) -> Indices:
+def quartile_classes(values: Array, columns: list[Array]) -> Indices:
     """Real values cut into classes at the quartiles, and at any tail from `_tail`.
 
     A value shared by over a quarter of the rows, as zero often is, gets its own class.

@@ -9,7 +9,7 @@ from itlbook._core.types import DOUBLE, Array, Indices
 from itlbook.information._renyi import denoised_entropies
 from itlbook.kernels._distances import squared_distances
 from itlbook.learning._selector.encoding import MOST_COORDINATES, residuals
-from itlbook.learning._selector.screen import FINALISTS, Screen
+from itlbook.learning._selector.screen import FINALISTS, Candidate, Features, Screen
 
 _BLOCK_ROWS = 100  # larger blocks cost more per row, and found no better features
 _ENTRY_FLOPS = 2500.0  # to score a candidate, for each entry of the blocks
@@ -80,11 +80,12 @@ def forward_selection(
             if not free:
                 break
             candidates = screen.propose(free, allow_pair=wanted - len(gains) > 1)
+            candidates = [_without_copy(c, free) for c in candidates]
             tasks = [tuple(free[j] for j in features) for features in [(), *candidates]]
             before, *after = workers.map(criterion.score, tasks, "Candidates")
-            shares = (np.array(after) - before) / [len(c) for c in candidates]
-            for j in candidates[shares.argmax()]:
-                gains[j] = shares.max()
+            per_feature = np.subtract(after, before) / [len(c) for c in candidates]
+            for j in candidates[per_feature.argmax()]:
+                gains[j] = per_feature.max()
                 criterion.add(columns[j])
                 screen.add(j, free[j])
                 columns = residuals(columns, columns[j])
@@ -92,6 +93,13 @@ def forward_selection(
     # Any that are still wanted are constants, or copies of chosen features.
     rest = [j for j in range(len(columns)) if j not in gains]
     return gains | dict.fromkeys(rest[: wanted - len(gains)], 0.0)
+
+
+def _without_copy(candidate: Candidate, free: Features) -> Candidate:
+    """A feature with its copy is no pair: it would win by halving a negative gain."""
+    points = [free[j] for j in candidate]
+    is_pair = len(points) == 2 and residuals(points[1:], points[0])[0].any()
+    return candidate if is_pair else candidate[:1]
 
 
 def step_cost(
