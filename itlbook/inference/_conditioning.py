@@ -38,9 +38,9 @@ from itlbook.kernels._gram import to_matrix
 _WIDE = 1 / 32
 _MOST_FITS = 8  # after the first; each may add an edge across every column
 _LARGEST_ERROR_RATIO = 0.85  # of a fit with a real edge, to one that lacks it
-# A variance counts as at most so many times the median. Rare events have such variances
-# without any miss, and must keep some weight.
-_WORST_FIT = 4.0
+# The cap on a local variance over the median, so that no row's weight is under 1/16.
+# Rare events exceed it even where the fit is good.
+_LARGEST_VARIANCE_RATIO = 4.0
 LARGEST_STRATUM = 8  # rows
 # In the search for neighbours, the weights of C itself and of the residuals' predicted
 # shape. The predicted means of A and B have weight 1.
@@ -72,7 +72,7 @@ class Condition:
         unclipped = Landmarks.of(euclidean(variable, wild=np.inf), rng)
         return _as_factor(self.residualise(unclipped.gaussian(_WIDE)))
 
-    def neighbours(self, largest: int) -> Indices:
+    def neighbourhoods(self, largest: int) -> Indices:
         """The classes, with each cut into sets of at most `largest` neighbours."""
         if self.matching is None:
             return self.classes
@@ -86,12 +86,12 @@ class Condition:
         """
         if self.fit_residuals is None or not self.has_edges:
             return 1.0
-        strata, ratios = self.neighbours(LARGEST_STRATUM), []
+        strata, ratios = self.neighbourhoods(LARGEST_STRATUM), []
         for F in self.fit_residuals:
             squares = np.square(centre(F, strata)).sum(axis=1, keepdims=True)
             variances = means(squares, strata)[strata] + 1e-12
             ratios.append(variances / np.median(variances))
-        return np.min(ratios, axis=0).clip(1, _WORST_FIT) ** -2
+        return np.min(ratios, axis=0).clip(1, _LARGEST_VARIANCE_RATIO) ** -2
 
 
 def hold_fixed(
@@ -152,7 +152,7 @@ def _matching(fit: Fit, C: Landmarks, rng: np.random.Generator) -> Array:
 
 
 def _labels_and_numbers(given: Factor) -> tuple[Indices, Factor | None]:
-    if not given.psd:  # it holds an array, whose zeros may be those of labels
+    if not given.psd:  # a plain array, whose blocks of nonzeros may be classes
         _, components = connected_components(to_matrix(given) != 0, directed=False)
         given = multiply(given, Labels(components.astype(np.intp)))
     labels, numbers = split_labels(hold_labels(given))
@@ -160,7 +160,7 @@ def _labels_and_numbers(given: Factor) -> tuple[Indices, Factor | None]:
 
 
 def _coordinates(variable: Factor, rng: np.random.Generator) -> Array:
-    """Linear features. Others would not be a function of C plus independent noise."""
+    """Linear features: in others, f(C) + noise would not split into two terms."""
     return Landmarks.of(euclidean(variable), rng).linear()
 
 

@@ -56,7 +56,7 @@ class Landmarks:
         columns = curvature(values / len(vectors), vectors, self.rows)
         return self._root(columns.astype(np.float64), _COARSE)
 
-    def neighbours(self, power: float) -> float:
+    def neighbour_count(self, power: float) -> float:
         """How many samples the Gaussian finds near a typical one, itself included."""
         return float(np.median(self._entries(power).sum(axis=0)))
 

@@ -51,7 +51,7 @@ class Fit:
         self.tuned = self.regression.tuned(self.targets)
         self.undersmoothed = self.regression.tuned(self.targets, _UNDERSMOOTHING)
         self.residuals = [F - self.undersmoothed.fitted(F) for F in self.targets]
-        # The error by generalised cross-validation. The second variable may be a label.
+        # The cross-validated error of the first variable; the second may be a label.
         centred = centre(coordinates[0], classes)
         free = len(classes) - classes.max() - self.tuned.eigenvalues.sum()
         self.error = np.square(centred - self.tuned.fitted(centred)).sum() / free**2
@@ -78,7 +78,7 @@ class Fit:
         same_group = groups[:, None] == groups[C.rows]
         neighbours = (classes[:, None] == classes[C.rows]) & ~same_group
         distances = np.where(neighbours, C.distances, 1e6)
-        # Variables that are truly linked pass or fail together, so they get more room.
+        # If the variables are correlated, so are their scores: raise the limit by r².
         limit = _MORAN_LIMIT + (values[:, 0] @ values[:, 1]) ** 2
         for bandwidth in np.quantile(distances.min(axis=0), _BANDWIDTHS) + 1e-12:
             weights = decay(np.minimum(distances / bandwidth, LARGEST_EXPONENT), 1.0)

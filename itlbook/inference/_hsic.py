@@ -12,28 +12,24 @@ from numpy.typing import NDArray
 
 from itlbook._core.types import Array, Indices
 from itlbook.inference._engine import BATCH_ENTRIES
-from itlbook.inference._features import (
-    Landmarks,
-    centre,
-    principal_components,
-)
+from itlbook.inference._features import Landmarks, centre, principal_components
 from itlbook.inference._plan import Plan
 from itlbook.kernels._factors import Labels
 
 _MOST_FEATURES = 160  # principal components that are kept of each matrix
 _NEGLIGIBLE = 1e-5  # of the sum of squared eigenvalues, and so of the null variance
 _FEWEST_NEIGHBOURS = 10  # of a typical sample, for the finest kernel to be tried
-# A class is halved into regions until each has at most this many rows, or a third of n.
+# Given numbers, classes are halved into regions of this many rows, or a third of n.
 _REGION_ROWS, _MOST_REGIONS = 40, 32
-# The most of the inflation within groups that a statistic of all the rows shares. It is
-# larger only if the groups' levels dominate, and they then dominate that statistic too.
-_POOLED_INFLATION = 1.2
+# The cap on `Plan.inflation_within`, for kernels that are not centred within cells.
+# Above it, the groups' levels dominate such a statistic, which then needs no more.
+_MOST_INFLATION = 1.2
 
 
 class _Kernel(NamedTuple):
     features: Callable[[Landmarks, float], Array]
     power: float  # 1 is the median bandwidth
-    penalty: float = 0.0  # in standard deviations; it keeps the power against trends
+    penalty: float = 0.0  # standard deviations subtracted, to favour coarse kernels
     diagonal: bool = True  # whether each sample's similarity to itself counts
     cells: Indices | None = None  # to centre within, in place of the strata
 
@@ -54,7 +50,7 @@ def _kernels(variables: list[Landmarks], plan: Plan) -> list[_Kernel]:
         _Kernel(Landmarks.curvature, 1, 0.5, diagonal=False),
         _Kernel(Landmarks.curvature, 8, 1, diagonal=False),
     ]
-    if all(v.neighbours(64) >= _FEWEST_NEIGHBOURS for v in variables):
+    if all(v.neighbour_count(64) >= _FEWEST_NEIGHBOURS for v in variables):
         kernels.append(_Kernel(Landmarks.curvature, 64, 1, diagonal=False))
     return kernels
 
@@ -68,7 +64,7 @@ class HSIC:
 
     def __init__(self, views: Iterable[list[Landmarks]], plan: Plan) -> None:
         largest = max(_REGION_ROWS, plan.design.n // 3)
-        regions = plan.condition.neighbours(largest) % _MOST_REGIONS  # merging some
+        regions = plan.condition.neighbourhoods(largest) % _MOST_REGIONS  # merging some
         self.plan, self.regions = plan, Labels(regions).classes()
         self.pairs, self.diagonals, penalties, inflations = [], [], [], []
         for variables in views:
@@ -81,13 +77,13 @@ class HSIC:
                 self.pairs.append((F, G))
                 self.diagonals.append(None if k.diagonal else _diagonals(F, G))
                 penalties.append(k.penalty)
-                most = _POOLED_INFLATION if k.cells is None else np.inf
+                most = _MOST_INFLATION if k.cells is None else np.inf
                 inflations.append(max(plan.inflation, min(plan.inflation_within, most)))
         self.penalties = np.repeat(penalties, min(2, len(self.regions)))
         self.inflations = np.repeat(inflations, min(2, len(self.regions)))
-        # The part of each mean that pairs a row with itself, which no cut loses.
-        floors = [np.vdot(F, F) * np.vdot(G, G) / len(F) for F, G in self.pairs]
-        self.floors = np.repeat(floors, min(2, len(self.regions)))
+        # Each score's mean for independent rows. Only the excess is corrected for cuts.
+        iid_means = [np.vdot(F, F) * np.vdot(G, G) / len(F) for F, G in self.pairs]
+        self.iid_means = np.repeat(iid_means, min(2, len(self.regions)))
         self.batch_size = BATCH_ENTRIES // max(1, *(G.size for _, G in self.pairs))
 
     def __call__(self, permutations: Indices) -> Array:
@@ -104,10 +100,10 @@ class HSIC:
             columns += [_squared_norms(pooled) - own, local - own][: len(self.regions)]
         scores = np.column_stack(columns)
         restored = self.plan.variance_factors(permutations) - 1
-        return scores + restored * (scores - self.floors)
+        return scores + restored * (scores - self.iid_means)
 
     def deflated(self, scores: Array) -> Array:
-        """The scores, with the observed ones brought to the shuffled ones' variance."""
+        """The scores, with the observed excess over the mean divided by inflation."""
         observed, expected = scores[0], scores[1:].mean(axis=0)
         observed = observed - (observed - expected) * (1 - 1 / self.inflations)
         return np.vstack([observed, scores[1:]])

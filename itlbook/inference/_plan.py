@@ -21,8 +21,8 @@ class Plan:
     An approximate design gives shuffled statistics that vary less than the observed
     one, which would raise false alarms. There are two corrections, and none by default:
 
-    - Residuals of one regression, or shared clusters, multiply the observed variance by
-      `inflation`. The test divides by it.
+    - Residuals of one regression, or shared clusters, multiply the variance of the
+      observed covariances by `inflation`. `HSIC.deflated` divides their squares by it.
     - Blocks break the autocorrelation at each cut, which takes the share
       `variance_lost` from the shuffled variance. `variance_factors` restores it for
       each cut. If the variable that moves is piecewise constant, the share is for all
@@ -34,7 +34,7 @@ class Plan:
     strata: Indices  # within which the statistics centre their features
     condition: Condition
     cells: Indices | None = None  # the sets of rows that move within a group
-    inflation: float = 1.0  # the observed statistic's variance, over the shuffles'
+    inflation: float = 1.0  # the observed covariances' variance, over the shuffles'
     inflation_within: float = 1.0  # the same, for a statistic within the cells
     weights: Array | float = 1.0  # a column: how much each row counts
     variance_lost: float = 0.0

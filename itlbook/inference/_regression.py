@@ -71,7 +71,7 @@ class KernelRidge:
         for features in models:
             values, components = principal_components(centre(features, classes))
             basis = Smoother(components / np.sqrt(values), values)
-            # A direction that tells groups apart uses up one of their fewer degrees.
+            # A direction costs 1/rows of the freedom, or 1/groups if constant in each.
             between = np.square(basis.between(groups).vectors).mean(axis=0)
             self.bases.append((values, basis.vectors, np.maximum(between, 1 / free)))
 

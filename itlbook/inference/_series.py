@@ -112,7 +112,7 @@ def _shared_time(plan: Plan, ranks: list[Ranks], coordinates: list[Array]) -> fl
     unsorted = [k for k in (0, 1) if ranks[k].varies_in(segments).any()]
     if not unsorted or not all(variable.constant_runs().any() for variable in ranks):
         return 0.0
-    strata = plan.condition.neighbours(_NEIGHBOURS)  # whose spread may differ
+    strata = plan.condition.neighbourhoods(_NEIGHBOURS)  # whose spread may differ
     level, times = _LEVEL_OF_BOTH if len(unsorted) == 2 else _LEVEL_OF_ONE, []
     for k in unsorted:
         x, other = coordinates[k], ranks[1 - k]

@@ -79,7 +79,7 @@ def plan_study(
 
 def _plan_given(condition: Condition) -> Plan:
     """The plan for rows that are independent of each other, given the condition."""
-    strata = condition.neighbours(LARGEST_STRATUM)
+    strata = condition.neighbourhoods(LARGEST_STRATUM)
     if not strata.any():
         return replace(Plan.free(len(strata)), condition=condition)
     kind = "sets of neighbours in" if condition.smoother else "classes of"

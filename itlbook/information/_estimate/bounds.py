@@ -30,7 +30,8 @@ class Bounds:
         self.columns = np.empty((hold, len(A)), np.float32)
         method = "bounds" if A.factor.psd else "unproved bounds"
         self.interval = Interval(0.0, float(np.log2(len(A))), method)
-        self._rounds = [(0.5, goal.width_over_tol(self.interval))]  # ranks and widths
+        # Each round's rank and width. 0.5 stands for rank 0, which has no logarithm.
+        self._rounds = [(0.5, goal.width_over_tol(self.interval))]
 
     @property
     def complete(self) -> bool:

@@ -87,7 +87,7 @@ def direct_sum(blocks: Sequence[Interval], shares: Array, alpha: float) -> Inter
 
 
 def _mix(bits: Array, shares: Array, alpha: float) -> float:
-    """Axiom (v): Σ λ^α is the sum over blocks of share^α 2^((1 - α) bits)."""
+    """Σ λ^α is the sum over the blocks of share^α 2^((1 - α) bits)."""
     nats = LN2 * bits - np.log(shares)
     if alpha == 1:
         return float(renyi(shares, 1) + shares @ bits)

@@ -60,7 +60,8 @@ class Shape(NamedTuple):
                     return shape
         # A basis of `size` vectors takes n size floats, and its rules 4 size².
         size = min(n, (np.sqrt(n**2 + 16 * floats) - n) / 8)
-        # Narrower batches leave room for the many steps that extreme orders need.
+        # Narrower batches leave room for more steps. The rules bracket only after α/2
+        # steps, and converge slowly below order 1; the constants are empirical.
         depth = int(np.clip(alpha / 2 + 16, 28 if alpha >= 1 else 44, _MOST_STEPS)) + 12
         width = int(np.clip(size // depth, 1, _WIDEST_BATCH))
         return cls(width, width, 6, 10, int(min(size // width - 8, depth)), 0)
@@ -84,7 +85,7 @@ class Quadrature:
         # The root and its controls keep up to a fifth of the memory.
         room = max(0, 0.8 * A.floats - worker_floats(A))
         self.shape = Shape.within(A, goal.alpha, room)
-        # Single precision halves time and memory, where its error is small beside tol.
+        # float32 halves the cost. It may err by tol/3, or tol/20 with float64 tiles.
         in_tiles = single_tile_error(A)
         error = single_precision_error(n, in_tiles or 0.0)
         magnified = Interval(0, (40 if in_tiles is None else 6) * error, "bounds")
@@ -92,7 +93,7 @@ class Quadrature:
         self._round_off, dtype = (error, np.float32) if single else (0.0, np.float64)
         spare = max(room - self.shape.floats(n), 0)
         self._multiply = Multiplier(A, dtype, spare, goal.cache_floats)
-        self._batches = -(-FEWEST_PROBES // self.shape.width)
+        self._fewest_batches = -(-FEWEST_PROBES // self.shape.width)
 
     def flops(self) -> float:
         """The cost of a typical run; infinite if the memory allows no useful one."""
@@ -100,7 +101,7 @@ class Quadrature:
         if shape.most_steps < shape.fewest_steps:
             return np.inf
         per_batch = self._cost(shape.usual_steps)
-        return self._multiply.setup_flops + self._batches * per_batch
+        return self._multiply.setup_flops + self._fewest_batches * per_batch
 
     def is_affordable(self) -> bool:
         return self._affordable_steps() >= self.shape.fewest_steps
@@ -124,7 +125,7 @@ class Quadrature:
             interval = self._with_round_off(self._interval(batches))
             margins = interval.margin_below + interval.margin_above
             mostly_bias = margins < interval.half_width / 2
-            if len(batches) >= self._batches and (
+            if len(batches) >= self._fewest_batches and (
                 goal.is_met_by(interval)
                 or (mostly_bias and not goal.is_met_by(interval.without_margins))
                 or len(batches) * self.shape.width >= _MOST_PROBES
@@ -171,7 +172,7 @@ class Quadrature:
         """How many times too wide the bracket between the two rules is.
 
         It may take the part of tol that the sampling error leaves. If that error alone
-        is too large, more probes must come anyway, and the bracket gets a third.
+        is over 0.85 tol, more probes must come anyway, and the bracket gets a third.
         """
         found, excess = self._interval([batch]), self._goal.width_over_tol
         whole = excess(self._with_round_off(found))
@@ -224,7 +225,9 @@ class Quadrature:
         return steps * self._multiply.flops(size / steps) + own
 
     def _affordable_steps(self) -> int:
-        flops = (self._goal.flops_left - self._multiply.setup_flops) / self._batches
+        flops = (
+            self._goal.flops_left - self._multiply.setup_flops
+        ) / self._fewest_batches
         return sum(self._cost(k + 1) <= flops for k in range(self.shape.most_steps))
 
     def _check(self, ritz_values: Array) -> None:

@@ -6,7 +6,7 @@ one takes these routes in turn, and stops at the first that reaches `tol`:
 1. Proved bounds, from a Cholesky factor whose rank doubles (`bounds`).
 2. At order 2, random entries (`sampling`).
 3. Lanczos quadrature, preconditioned by that factor (`quadrature`).
-4. The exact entropy, if the limits allow it. The others then get half of its cost.
+4. The exact entropy, if the limits allow it. Routes 1 to 3 then get half its flops.
 """
 
 from dataclasses import replace
@@ -123,7 +123,7 @@ def _approximate(block: Blocks, goal: Goal, exact_in_reserve: bool) -> Interval:
 
 
 def _bounds_then_sampling(A: Operator, goal: Goal) -> Interval:
-    """For order 2. Bounds, being proved, may cost twice the first random tiles."""
+    """For order 2: try bounds, for twice the cost of the first tiles; then sample."""
     bounds, flops = Bounds(A, goal), 2 * first_flops(A)
     if sweep_flops(A, 64) <= flops:  # a lower rank seldom suffices
         bounds.tighten(flops)

@@ -40,7 +40,7 @@ def sample_purity(A: Operator, goal: Goal, flops: float) -> Interval:
         for_each(A, _mean_square, tasks, means.append, "Random tiles", count, most)
         goal.flops_left -= count * each
         interval = _interval(np.array(means), float(shares @ shares), side)
-        # Student's margin falls as the root of the tiles; that for rare pairs, faster.
+        # Student's margin falls as 1 / √tiles, and the `_unseen` term as 1 / tiles.
         rare = _unseen(wanted, side) > np.std(means) / np.sqrt(wanted)
         needed = 1.2 * wanted * goal.width_over_tol(interval) ** (1 if rare else 2)
         if goal.is_met_by(interval) or needed * each > flops:
