@@ -170,5 +170,5 @@ def test_the_glossary_links_to_every_defined_term():
 def test_the_teachers_map_has_a_row_for_every_chapter():
     chapters = (p for p in NOTEBOOKS if p.parent.name not in ("book", "reference"))
     page = (ROOT / "book/teaching.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| \{ref\}`[^<]+<ch-([\w-]+)>` \|", page, re.MULTILINE)
+    rows = re.findall(r"^\| \{numref\}`%s <ch-([\w-]+)>`", page, re.MULTILINE)
     assert sorted(rows) == sorted(path.stem for path in chapters)

@@ -123,7 +123,7 @@ class Directions(Result):
             counts = (PUBLISHED.get(alpha, "") for alpha in self.alphas)
             rows.append([f"Published: horizontal, of {PUBLISHED_STARTS}", *counts])
         used = self.settings | self.settings["learner"]
-        changed = [f"{k}={used[k]!r}" for k, v in _PROTOCOL.items() if used[k] != v]
+        changed = [f"{k}={used[k]}" for k, v in _PROTOCOL.items() if used[k] != v]
         how = ", ".join([f"seed {used['seed']}", *changed])
         return f"Where {used['n_starts']} starts ended at each order, with {how}.", rows
 
