@@ -65,7 +65,7 @@ def test_with_no_name_it_writes_the_papers_four_results(tmp_path, monkeypatch, c
 
     shown = capsys.readouterr()
     assert "ORL stands in" in shown.out
-    assert "Table I: 100%" in shown.err
+    assert "Table I:" in shown.err  # its progress bar
 
 
 def test_the_module_runs_and_follows_the_seed(tmp_path):

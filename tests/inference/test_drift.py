@@ -25,7 +25,8 @@ def tables(n=150, m=150, seed=0):
             "pay": 5e4 + 1e4 * pay,
             "coded": np.where(rng.random(n + m) < 0.4, -9999, rng.normal(size=n + m)),
             "gappy": np.where(rng.random(n + m) < 0.25, np.nan, rng.normal(size=n + m)),
-            "day": np.datetime64("2024-01-01") + rng.integers(300, size=n + m),
+            "day": np.datetime64("2024-01-01")
+            + rng.integers(300, size=n + m).astype("m8[D]"),
             **{f"c{j}": rng.choice(list("abc"), n + m) for j in range(5)},
         }
     )
