@@ -9,7 +9,7 @@ from itlbook._core.types import Array
 from itlbook.normal._points import check_pair
 from itlbook.simplex._pairwise import pairwise
 
-_TILE_SIDE = 256  # a tile and its temporaries stay in the processor's cache
+_TILE_SIDE = 192  # a tile and its temporaries stay in the processor's cache
 _ORDINARY = 1e50  # between this and its inverse, squares and their ratios are safe
 
 
