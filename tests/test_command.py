@@ -14,10 +14,12 @@ import matplotlib as mpl
 import numpy as np
 import pytest
 from matplotlib.image import imread
+from tqdm import tqdm
 
 import itlbook as itl
 from itlbook import experiments
 from itlbook.__main__ import main
+from itlbook._core import parallel
 from itlbook.experiments import faces, text, uci
 
 COMMAND = [sys.executable, "-m", "itlbook"]
@@ -41,6 +43,8 @@ def test_with_no_name_it_writes_the_papers_four_results(tmp_path, monkeypatch, c
     monkeypatch.setattr(uci, "DATASETS", {"Iris": itl.datasets.load_iris})
     monkeypatch.setattr(experiments, "fig2a", partial(experiments.fig2a, n_runs=2))
     monkeypatch.setattr(experiments, "table1", partial(experiments.table1, n_starts=1))
+    # A bar otherwise skips its last frame, if that follows the one before too soon.
+    monkeypatch.setattr(parallel, "tqdm", partial(tqdm, mininterval=0, miniters=1))
     out = tmp_path / "new" / "folder"
     assert main(["reproduce", "--out", str(out), "--jobs", "1"]) == 0
 
@@ -65,7 +69,7 @@ def test_with_no_name_it_writes_the_papers_four_results(tmp_path, monkeypatch, c
 
     shown = capsys.readouterr()
     assert "ORL stands in" in shown.out
-    assert "Table I:" in shown.err  # its progress bar
+    assert "Table I: 100%" in shown.err
 
 
 def test_the_module_runs_and_follows_the_seed(tmp_path):

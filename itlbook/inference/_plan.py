@@ -19,7 +19,7 @@ class Plan:
     """How a test shuffles its second variable, and what the statistics need.
 
     An approximate design gives shuffled statistics that vary less than the observed
-    one, which would raise false alarms. There are two corrections, and none by default:
+    one, which would raise false alarms. Each of two causes has a correction:
 
     - Residuals of one regression, or shared clusters, multiply the variance of the
       observed covariances by `inflation`. `HSIC.deflated` divides their squares by it.

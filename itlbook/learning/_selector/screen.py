@@ -80,13 +80,13 @@ class Screen:
         """The rating per feature of each free feature, and of the likeliest pairs."""
         freedom = max(1, self.residual.shape[1] - len(self.basis))
         self.variances = np.linalg.eigvalsh(self.residual @ self.residual.T) / freedom
-        n_tests = len(free) / _FALSE_ALARMS  # Bonferroni's correction
+        one_in = len(free) / _FALSE_ALARMS  # Bonferroni's correction
         ratings: dict[Candidate, float] = {}
         for j in free:
-            ratings[j,] = self._rate(self.regressors[j], n_tests)
+            ratings[j,] = self._rate(self.regressors[j], one_in)
             if j in self.labels:
                 explained = float(np.sum(self._label_means(j) ** 2))
-                rating = explained - self._by_chance(self.labels[j].max(), n_tests)
+                rating = explained - self._by_chance(self.labels[j].max(), one_in)
                 ratings[j,] = max(ratings[j,], rating)
 
         points = {j: _with_radius(Z) for j, Z in sorted((free | self.chosen).items())}
@@ -129,20 +129,20 @@ class Screen:
         best = np.argsort(-scores[i, j], kind="stable")[:_RATED_PAIRS]
         return [(features[i[k]], features[j[k]]) for k in best]
 
-    def _rate(self, V: Array, n_tests: float) -> float:
-        """The rating of the regressors V, as the best of `n_tests` candidates."""
+    def _rate(self, V: Array, one_in: float) -> float:
+        """The rating of the regressors V, at the level 1 / `one_in`."""
         V = _unit_rows(V)
         known = V @ self.basis.T
         mixing = inverse_root(V @ V.T - known @ known.T, _COLLINEAR).T
         explained = np.sum(np.square(mixing @ (V @ self.residual.T)))
-        return float(explained) - self._by_chance(len(mixing), n_tests)
+        return float(explained) - self._by_chance(len(mixing), one_in)
 
-    def _by_chance(self, freedom: float, n_tests: float) -> float:
-        """What noise explains with probability 1 / `n_tests` at most.
+    def _by_chance(self, freedom: float, one_in: float) -> float:
+        """What noise explains with probability 1 / `one_in` at most.
 
         This is the bound of Laurent and Massart (2000) on a weighted sum of χ².
         """
-        v, x = self.variances, np.log(n_tests)
+        v, x = self.variances, np.log(one_in)
         deviation = np.sqrt(freedom * x) * np.linalg.norm(v) + x * v.max()
         return float(freedom * v.sum() + 2 * deviation)
 
