@@ -204,6 +204,30 @@ def _given(effect: Callable[[Array], Array], d: int = 2) -> Callable[..., Sample
     return partial(_common_cause, effect, d)
 
 
+def _fine_effect(
+    effect: Callable[[Array], Array], rho: float, e: float, rng: Generator
+) -> Sample:
+    """A common cause in three normal columns, under noise that may be a series."""
+    z, (a, b) = rng.normal(size=(300, 3)), 0.7 * series(300, rng, rho, 2).T
+    return Sample(effect(z) + a, effect(z) + b + e * a, z)
+
+
+def _slanting_ripple(z: Array) -> Array:
+    return np.sin(5 * z.sum(axis=1))
+
+
+def _lattice(z: Array) -> Array:
+    return 3 * np.sin(3 * z).prod(axis=1)
+
+
+def _rippled_risk(e: float, rng: Generator) -> Sample:
+    """Those at risk are treated, and the risk also moves the outcome."""
+    z, (a, b) = rng.normal(size=(200, 2)), 0.3 * rng.normal(size=(2, 200))
+    risk = np.sin(5 * z).sum(axis=1)
+    treated = risk + 2 * b > 0
+    return Sample(risk + a + e * treated, treated, z)
+
+
 def _clusters(e: float, rng: Generator) -> Sample:
     """Each subject's rows lie together, but the test is not told whose they are."""
     groups = _subjects(rng.integers(1, 9, 30))
@@ -245,6 +269,7 @@ TWO_SAMPLES = {
     "Given age, 40 subjects of 1 to 4 rows": Problem(
         partial(_adjusted, [1, 2, 3, 4] * 10), 1.3, "KCI"
     ),
+    "Given two columns, ripples": Problem(_rippled_risk, 0.25, "KCI"),
     "Two series of 150 steps, AR(0.9)": Problem(partial(_two_series, series, 150), 1.7),
     "Two series of 50 steps, AR(0.5)": Problem(partial(_two_series, _ar(0.5), 50), 1.2),
     "Two series with five columns, AR(0.7)": Problem(
@@ -272,6 +297,18 @@ TWO_VARIABLES = {
     "Given a flag and a timestamp": Problem(_mixed_units, 0.35, "KCI"),
     "Given three columns, ripples": Problem(
         _given(lambda z: np.sin(5 * z).sum(axis=1), 3), 0.4, "KCI"
+    ),
+    "Given three columns, a slanting ripple": Problem(
+        partial(_fine_effect, _slanting_ripple, 0), 0.2, "KCI"
+    ),
+    "The slanting ripple, AR(0.8) noise": Problem(
+        partial(_fine_effect, _slanting_ripple, 0.8), 0.5, "KCI"
+    ),
+    "Given three columns, a lattice too fine to fit": Problem(
+        partial(_fine_effect, _lattice, 0), 0, "KCI"
+    ),
+    "The lattice, AR(0.8) noise": Problem(
+        partial(_fine_effect, _lattice, 0.8), 0, "KCI"
     ),
     "Given two columns, a threshold in one": Problem(
         _given(lambda z: 2 * (z[:, 0] > 0.3)), 0.25, "KCI"

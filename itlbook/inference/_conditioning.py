@@ -5,7 +5,8 @@ two samples may share its value, so the test is approximate, and takes four step
 
 1. Regress the coordinates of A and of B on C, and keep the residuals, much as the
    kernel conditional independence test does (Zhang et al., 2011). Where both jump, the
-   two sides of the edge become classes, and the regression is fitted again.
+   two sides of the edge become classes, and the regression is fitted again. So it is
+   where both follow a fine curve along some direction in C.
 2. Check the fit. If neighbours in C still have similar residuals in both variables,
    the regression has missed part of C, and the test cannot answer. An edge is never
    placed exactly, so rows beside it count less if both variables fit badly there.
@@ -23,15 +24,22 @@ from scipy.sparse.csgraph import connected_components
 from itlbook._core.labels import join_codes
 from itlbook._core.types import Array, Indices
 from itlbook.inference._edges import Edges
-from itlbook.inference._features import Landmarks, centre, means, unit_norm
+from itlbook.inference._features import (
+    Landmarks,
+    centre,
+    means,
+    principal_components,
+    unit_norm,
+)
 from itlbook.inference._fit import Fit
-from itlbook.inference._order import Ranks, leading_coordinates
+from itlbook.inference._misfit import lacks_fit
+from itlbook.inference._order import Ranks, is_serial, leading_coordinates
+from itlbook.inference._pursuit import curves
 from itlbook.inference._regression import Smoother
-from itlbook.inference._units import euclidean, scalings
+from itlbook.inference._units import as_factor, euclidean, scalings
 from itlbook.kernels._algebra import multiply, split_labels
 from itlbook.kernels._columns import hold_labels
-from itlbook.kernels._distances import squared_distances
-from itlbook.kernels._factors import Factor, Labels, Radial
+from itlbook.kernels._factors import Factor, Labels
 from itlbook.kernels._gram import to_matrix
 
 # A Hadamard power at which features are nearly the coordinates, with outliers bounded.
@@ -56,6 +64,7 @@ class Condition:
     # Neighbours are close in these coordinates: C, and what it predicts of A and B.
     matching: Array | None = None
     fit_residuals: list[Array] | None = None  # of A and B, for checks and weights
+    prognosis: Smoother | None = None  # on the values predicted for A
     lack_of_fit: bool = False
     has_edges: bool = False
 
@@ -67,10 +76,10 @@ class Condition:
     def residual_variable(self, variable: Factor, rng: np.random.Generator) -> Factor:
         """A new variable: what the condition leaves unexplained of this one."""
         if self.smoother is not None:
-            return _as_factor(self.residualise(_coordinates(variable, rng)))
+            return as_factor(self.residualise(_coordinates(variable, rng)))
         # Classes may lie far apart, so a wide kernel bounds the outliers instead.
         unclipped = Landmarks.of(euclidean(variable, wild=np.inf), rng)
-        return _as_factor(self.residualise(unclipped.gaussian(_WIDE)))
+        return as_factor(self.residualise(unclipped.gaussian(_WIDE)))
 
     def neighbourhoods(self, largest: int) -> Indices:
         """The classes, with each cut into sets of at most `largest` neighbours."""
@@ -111,10 +120,11 @@ def hold_fixed(
     coordinates = [_coordinates(scalings(v)[0], rng) for v in variables]
     axes, points = Ranks.of(numbers).values, _coordinates(views[0], rng)
     points = leading_coordinates(points) * len(points) ** 0.5
+    serial = is_serial(points, np.zeros_like(groups))
 
     # Steps 1 and 2: regress and check the fit, for as long as new edges are found.
     fit = Fit(coordinates, views, classes, groups, rng)
-    lack_of_fit = fit.lacks_fit(C, rng)
+    lack_of_fit = lacks_fit(fit, C, serial, rng)
     for _ in range(_MOST_FITS):
         edges = Edges(fit.targets, fit.tuned, fit.classes)
         if not (sides := edges.axis_aligned(axes) or edges.oblique(points, rng)):
@@ -123,16 +133,28 @@ def hold_fixed(
         # False edges could hide a lack of fit, so they must clearly lower the error.
         if lack_of_fit and finer.error > _LARGEST_ERROR_RATIO * fit.error:
             break
-        fit, lack_of_fit = finer, finer.lacks_fit(C, rng)
+        fit, lack_of_fit = finer, lacks_fit(finer, C, serial, rng)
+    # Curves come last, since one would blur an edge and so hide it.
+    if models := curves(fit, points, C.gaussian(1 / 2), rng):
+        fit = Fit(coordinates, views, fit.classes, groups, rng, models)
+        lack_of_fit = lacks_fit(fit, C, serial, rng)
 
     return Condition(
         fit.classes,
         fit.undersmoothed,
         _matching(fit, C, rng),
         fit.residuals,
+        _prognosis(fit, rng),
         lack_of_fit,
         has_edges=fit.classes.max() > classes.max(),
     )
+
+
+def _prognosis(fit: Fit, rng: np.random.Generator) -> Smoother:
+    """A regression on what C predicts of A: the prognostic score (Hansen, 2008)."""
+    predicted = Landmarks.of(as_factor(fit.tuned.fitted(fit.targets[0])), rng)
+    values, axes = principal_components(centre(predicted.gaussian(1), fit.classes))
+    return Smoother(axes / np.sqrt(values), values / (values + 1))
 
 
 def _matching(fit: Fit, C: Landmarks, rng: np.random.Generator) -> Array:
@@ -142,7 +164,7 @@ def _matching(fit: Fit, C: Landmarks, rng: np.random.Generator) -> Array:
     which their kernel features describe.
     """
     shapes = [
-        fit.scaled(Landmarks.of(_as_factor(F), rng).gaussian(1)) for F in fit.residuals
+        fit.scaled(Landmarks.of(as_factor(F), rng).gaussian(1)) for F in fit.residuals
     ]
     of_shape = fit.regression.tuned(shapes)
     matching = [_GIVEN_WEIGHT * fit.scaled(C.gaussian(_WIDE))]
@@ -162,10 +184,6 @@ def _labels_and_numbers(given: Factor) -> tuple[Indices, Factor | None]:
 def _coordinates(variable: Factor, rng: np.random.Generator) -> Array:
     """Linear features: in others, f(C) + noise would not split into two terms."""
     return Landmarks.of(euclidean(variable), rng).linear()
-
-
-def _as_factor(points: Array) -> Factor:
-    return Radial(points, squared_distances, 1.0)
 
 
 def split(points: Array, parts: Indices, largest: int) -> Indices:

@@ -8,15 +8,14 @@ import numpy as np
 
 from itlbook._core.tables import squared_norms
 from itlbook._core.types import Array, Indices
-from itlbook.inference._features import places, unit_norm
+from itlbook.inference._features import places
+from itlbook.inference._pursuit import best_projection
 from itlbook.inference._regression import Smoother
 
 # The χ² score that both variables must reach. Noise seldom reaches it in either, and an
 # edge that is not there only costs a degree of freedom.
 _SIGNIFICANT = 16.0
-# An oblique edge is sought among so many random directions, and then among as many in
-# each of a few narrowing cones around the best.
-_DIRECTIONS, _CONES = 16, (0.4, 0.15, 0.05, 0.02)
+_CONES = dict.fromkeys([1.0, 0.4, 0.15, 0.05, 0.02], 16)  # for `best_projection`
 _NEGLIGIBLE = 1e-3  # an eigenvalue of the hat matrix
 
 
@@ -47,19 +46,15 @@ class Edges:
         # A sphere is a plane, once the squared length is a coordinate too.
         squares = np.square(points).sum(axis=1)
         lifted = np.column_stack([points, squares / (squares.std() + 1e-9)])
-        found = [self._search(P, rng) for P in (points, lifted)]
-        score, sides = max(found, key=lambda step: step[0])
+        found = [
+            best_projection(P, self._score, _CONES, _SIGNIFICANT / 4, rng)
+            for P in (points, lifted)
+        ]
+        score, sides = self._best_step(max(found, key=self._score))
         return [sides] if score > _SIGNIFICANT else []
 
-    def _search(self, points: Array, rng: np.random.Generator) -> tuple[float, Indices]:
-        best, d = np.zeros(points.shape[1]), points.shape[1]
-        for cone in 1.0, *_CONES:
-            tried = [best, *(best + cone * rng.normal(size=(_DIRECTIONS, d)) / d**0.5)]
-            scores = [self._best_step(points @ v)[0] for v in tried]
-            best = unit_norm(tried[np.argmax(scores)])
-            if max(scores) < _SIGNIFICANT / 4:
-                break
-        return self._best_step(points @ best)
+    def _score(self, x: Array) -> float:
+        return self._best_step(x)[0]
 
     def _best_step(self, x: Array) -> tuple[float, Indices]:
         order = np.argsort(x := x.round(9))

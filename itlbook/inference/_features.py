@@ -92,6 +92,15 @@ def unit_norm(features: Array) -> Array:
     return features / (np.linalg.norm(features) or 1)
 
 
+def linked(features: list[Array]) -> Array:
+    """Two variables as a column each: the directions in which they covary most."""
+    F, G = features
+    if not F.size or not G.size:
+        return np.zeros((len(F), 2))
+    left, _, right = np.linalg.svd(F.T @ G, full_matrices=False)
+    return np.column_stack([unit_norm(F @ left[:, 0]), unit_norm(G @ right[0])])
+
+
 def places(groups: Indices) -> Indices:
     """For each row, how many rows of its group come before it."""
     starts = np.r_[0, np.bincount(groups).cumsum()]

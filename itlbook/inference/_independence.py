@@ -166,10 +166,10 @@ def independence_test(
     less if one variable is a label, if both have low rank, or at α = 2.
 
     **Given.** For labels, rows move within their classes, which is exact. For numbers,
-    both variables are regressed on them, with additive or joint kernels and a step at
-    any sharp edge. The residuals then move among neighbouring rows, which is
-    approximate. If they show that the regression has missed part of the condition, and
-    the rows are not a series, the test cannot answer.
+    both variables are regressed on them, with additive or joint kernels, a step at any
+    sharp edge, and a curve along any direction that needs one. The residuals then move
+    among neighbouring rows, which is approximate. If they show that the regression has
+    missed part of the condition, the test cannot answer.
 
     **Groups.** Whole groups trade places, and rows move within them. Rows that form a
     series are only reversed. Where that needs groups of one size, a few rows are left

@@ -75,6 +75,9 @@ class Plan:
             return w
         # Regressing w on the condition has the effect of regressing the data.
         w = residualise(self.weights * centre(w.T, self.strata))
+        if self.condition.prognosis:
+            # That removes the data's predicted mean, but a kernel sees its powers too.
+            w -= self.condition.prognosis.fitted(w)
         w *= np.linalg.norm(residuals) / np.linalg.norm(w, axis=0).clip(1e-9)
         if self.constant_runs is not None:
             w = residualise(self.inflated_within_runs(w))

@@ -48,12 +48,9 @@ def plan_series(
     runs = ranks[1].constant_runs()
     lengths = np.bincount(runs)
     few_runs = 2 * len(lengths) <= _FEWEST_BLOCKS and not permutations_only
-    if time := _shared_time(plan, ranks, coordinates):
-        # In a series, neighbours have similar residuals however good the fit is.
-        condition = replace(condition, lack_of_fit=False)
     if block_size is not None:
         time = block_size / (1 + _TIMES_A_BLOCK)  # what such blocks suit, with a margin
-    elif not time:
+    elif not (time := _shared_time(plan, ranks, coordinates)):
         return plan
     elif time == np.inf:
         return _plan_drift(plan, ranks, coordinates)

@@ -68,7 +68,7 @@ def plan_study(
         plan.inflation = max(plan.inflation, condition.smoother.inflation(plan.strata))
         plan.weights = plan.weights * condition.weights()
         plan.description = f"The variables are regressed on given. {plan.description}"
-        if plan.condition.lack_of_fit:
+        if condition.lack_of_fit:
             return plan.refused(
                 "both variables follow given in more detail than the regression can "
                 "resolve, and what it misses would pass for dependence. Collect more "

@@ -85,6 +85,10 @@ def euclidean(factor: Factor, wild: float = _WILD) -> Factor:
     return multiply(*parts)
 
 
+def as_factor(points: Array) -> Factor:
+    return Radial(points, squared_distances, 1.0)
+
+
 def _has_units(part: Radial) -> bool:
     """Sparse counts and points on the simplex have one unit for all their columns."""
     on_vectors = part.distance in (squared_distances, cityblock_distances)

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import signal, stats
 
 import itlbook as itl
 from itlbook.inference._regression import Smoother
@@ -36,12 +36,52 @@ def test_additive_ripples_are_resolved(kernel):
 
 def test_a_condition_that_the_regression_misses_gets_no_pvalue():
     rng = np.random.default_rng(0)
-    z = rng.uniform(-2, 2, (200, 2))
-    x, y = 2 * np.sin(7 * z).prod(axis=1) + 0.3 * rng.normal(size=(2, 200))
+    z = rng.uniform(-2, 2, (200, 3))
+    x, y = 2 * np.sin(3 * z).prod(axis=1) + 0.3 * rng.normal(size=(2, 200))
     with pytest.warns(UserWarning, match="cannot answer.* follow given in more detail"):
         assert np.isnan(pvalue(x, y, itl.gram(z)))
     # One variable that the regression does capture is enough.
     assert pvalue(x, z[:, 0] + rng.normal(size=200), itl.gram(z)) > 0.01
+
+
+def series(rng, shape):
+    return signal.lfilter([0.6], [1, -0.8], rng.normal(size=shape), axis=0)
+
+
+@pytest.mark.parametrize("design", ["series", "sorted", "groups", "idle columns"])
+def test_no_design_hides_a_missed_condition(design):
+    rng, groups = np.random.default_rng(0), None
+    z, noise = rng.uniform(-2, 2, (300, 3)), rng.normal(size=(300, 2))
+    if design == "series":
+        z, noise = series(rng, (300, 3)), series(rng, (300, 2))
+    elif design == "sorted":
+        z = z[z[:, 0].argsort()]
+    elif design == "groups":
+        groups = np.arange(300) // 4
+        noise += rng.normal(size=(75, 2))[groups]
+    x, y = 2 * np.sin(3 * z).prod(axis=1) + 0.3 * noise.T
+    if design == "idle columns":
+        x, y = (np.c_[rng.normal(size=(300, 3)), v] for v in (x, y))
+    with pytest.warns(UserWarning, match="follow given in more detail"):
+        assert np.isnan(pvalue(x, y, itl.gram(z), groups=groups))
+
+
+@pytest.mark.filterwarnings("ignore:.*no blocks are long enough")
+def test_autocorrelation_along_a_clock_is_no_missed_condition():
+    rng, time = np.random.default_rng(0), np.arange(150.0)
+    for _ in range(8):
+        a, b = series(rng, (150, 2)).T
+        assert pvalue(time / 40 + a, time / 40 + a + b / 2, itl.gram(time)) <= 0.05
+
+
+def test_a_ripple_along_any_direction_is_resolved():
+    rng, pvalues = np.random.default_rng(0), []
+    for link in 0, 0, 0, 0, 1:
+        z, (a, b) = rng.normal(size=(200, 3)), 0.3 * rng.normal(size=(2, 200))
+        wave = np.sin(6 * z @ stats.uniform_direction.rvs(3, random_state=rng))
+        pvalues.append(pvalue(wave + a, wave + b + link * a, itl.gram(z)))
+    assert np.median(pvalues[:4]) > 0.05
+    assert pvalues[4] == 0.01
 
 
 def test_dependence_under_a_far_stronger_common_cause_is_found():

@@ -191,7 +191,7 @@ def test_samples_that_agree_have_a_pvalue_though_their_order_is_unexplained():
 def test_blocks_that_were_only_asked_for_do_not_excuse_a_missed_condition():
     rng = np.random.default_rng(0)
     z, (a, b) = rng.uniform(-2, 2, (200, 3)), 0.3 * rng.normal(size=(2, 200))
-    wave = np.sin(3 * z.sum(axis=1))
+    wave = 2 * np.sin(3 * z).prod(axis=1)
     with pytest.warns(UserWarning, match="more detail than the regression"):
         assert np.isnan(run(wave + a, wave + b, given=itl.gram(z), block_size=2).pvalue)
 
