@@ -5,11 +5,11 @@ two samples may share its value, so the test is approximate, and takes four step
 
 1. Regress the coordinates of A and of B on C, and keep the residuals, much as the
    kernel conditional independence test does (Zhang et al., 2011). Where both jump, the
-   two sides of the edge become classes, and the regression is fitted again. So it is
-   where both follow a fine curve along some direction in C.
+   two sides of the edge become classes, and the regression is fitted again. Any fine
+   curve that both follow along a direction in C is added last.
 2. Check the fit. If neighbours in C still have similar residuals in both variables,
-   the regression has missed part of C, and the test cannot answer. An edge is never
-   placed exactly, so rows beside it count less if both variables fit badly there.
+   the regression has missed part of C, and the test cannot answer. Even a good fit
+   has weak spots, so rows count less where both variables fit badly.
 3. The residuals may still vary with C in spread or shape. So shuffle them only among
    neighbours in C: a local permutation test (Kim et al., 2022).
 4. Residuals of one regression covary more than shuffled ones do, even under the null
@@ -46,6 +46,7 @@ from itlbook.kernels._gram import to_matrix
 _WIDE = 1 / 32
 _MOST_FITS = 8  # after the first; each may add an edge across every column
 _LARGEST_ERROR_RATIO = 0.85  # of a fit with a real edge, to one that lacks it
+_ROUGH = 0.15  # a fit that is rougher is poor in the thinly sampled corners of C
 # The cap on a local variance over the median, so that no row's weight is under 1/16.
 # Rare events exceed it even where the fit is good.
 _LARGEST_VARIANCE_RATIO = 4.0
@@ -66,7 +67,7 @@ class Condition:
     fit_residuals: list[Array] | None = None  # of A and B, for checks and weights
     prognosis: Smoother | None = None  # on the values predicted for A
     lack_of_fit: bool = False
-    has_edges: bool = False
+    has_weak_spots: bool = False  # beside an edge, or where a rough fit has few rows
 
     def residualise(self, features: Array) -> Array:
         """Features less what the condition predicts of them."""
@@ -88,12 +89,12 @@ class Condition:
         return split(self.matching, self.classes, largest)
 
     def weights(self) -> Array | float:
-        """A column of row weights, which are all 1 unless an edge was found.
+        """A column of row weights, which are all 1 unless the fit has weak spots.
 
         A row then counts less where both variables' residuals have a local variance
         above its median.
         """
-        if self.fit_residuals is None or not self.has_edges:
+        if self.fit_residuals is None or not self.has_weak_spots:
             return 1.0
         strata, ratios = self.neighbourhoods(LARGEST_STRATUM), []
         for F in self.fit_residuals:
@@ -139,6 +140,7 @@ def hold_fixed(
         fit = Fit(coordinates, views, fit.classes, groups, rng, models)
         lack_of_fit = lacks_fit(fit, C, serial, rng)
 
+    is_rough = fit.roughness > _ROUGH and points.shape[1] > 1
     return Condition(
         fit.classes,
         fit.undersmoothed,
@@ -146,7 +148,7 @@ def hold_fixed(
         fit.residuals,
         _prognosis(fit, rng),
         lack_of_fit,
-        has_edges=fit.classes.max() > classes.max(),
+        has_weak_spots=is_rough or fit.classes.max() > classes.max(),
     )
 
 

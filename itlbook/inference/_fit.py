@@ -44,6 +44,8 @@ class Fit:
         self.tuned = self.regression.tuned(self.targets)
         self.undersmoothed = self.regression.tuned(self.targets, _UNDERSMOOTHING)
         self.residuals = [F - self.undersmoothed.fitted(F) for F in self.targets]
+        # The share of the degrees of freedom that it uses.
+        self.roughness = float(self.tuned.eigenvalues.sum() / len(groups))
         # The cross-validated error of the first variable; the second may be a label.
         centred = centre(coordinates[0], classes)
         free = len(classes) - classes.max() - self.tuned.eigenvalues.sum()

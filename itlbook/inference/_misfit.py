@@ -18,8 +18,8 @@ _BANDWIDTHS = (0.15, 0.5, 0.9)  # quantiles of the distance to the nearest neigh
 # over this limit in one or two samples of a hundred.
 _LIMIT = 2.5
 # A rough fit absorbs much of the evidence against it, so the limit falls by this much
-# times the share of the degrees of freedom that the fit uses.
-_ROUGHNESS = 2.0
+# times its roughness.
+_DISCOUNT = 2.0
 # A pattern in one variable alone does no harm. So the lower of their own two scores
 # must reach this share of the higher one, or be clear by itself.
 _SHARE, _CLEAR = 0.3, 1.9
@@ -33,7 +33,7 @@ def lacks_fit(fit: Fit, C: Landmarks, serial: bool, rng: np.random.Generator) ->
     classes, groups = fit.classes, fit.groups
     signs = rng.choice([-1.0, 1.0], (groups.max() + 1, _SIMULATIONS))[groups]
     x, y = (_with_replicas(r, signs, fit) for r in np.hsplit(linked(fit.residuals), 2))
-    limit = _LIMIT - _ROUGHNESS * fit.tuned.eigenvalues.sum() / len(groups)
+    limit = _LIMIT - _DISCOUNT * fit.roughness
 
     same_group = groups[:, None] == groups[C.rows]
     comparable = (classes[:, None] == classes[C.rows]) & ~same_group

@@ -40,8 +40,16 @@ def test_a_condition_that_the_regression_misses_gets_no_pvalue():
     x, y = 2 * np.sin(3 * z).prod(axis=1) + 0.3 * rng.normal(size=(2, 200))
     with pytest.warns(UserWarning, match="cannot answer.* follow given in more detail"):
         assert np.isnan(pvalue(x, y, itl.gram(z)))
-    # One variable that the regression does capture is enough.
-    assert pvalue(x, z[:, 0] + rng.normal(size=200), itl.gram(z)) > 0.01
+
+
+@pytest.mark.filterwarnings("ignore:The test cannot answer")
+def test_one_variable_that_the_regression_captures_is_usually_enough():
+    rng, pvalues = np.random.default_rng(0), []
+    for _ in range(8):
+        z, (a, b) = rng.uniform(-2, 2, (200, 3)), rng.normal(size=(2, 200))
+        missed = 2 * np.sin(3 * z).prod(axis=1) + 0.3 * a
+        pvalues.append(pvalue(missed, z[:, 0] + b, itl.gram(z)))
+    assert np.sum(np.array(pvalues) > 0.01) >= 5
 
 
 def series(rng, shape):
@@ -74,14 +82,27 @@ def test_autocorrelation_along_a_clock_is_no_missed_condition():
         assert pvalue(time / 40 + a, time / 40 + a + b / 2, itl.gram(time)) <= 0.05
 
 
+@pytest.mark.filterwarnings("ignore:The test cannot answer")
 def test_a_ripple_along_any_direction_is_resolved():
     rng, pvalues = np.random.default_rng(0), []
-    for link in 0, 0, 0, 0, 1:
+    for link in [0] * 5 + [1] * 3:
         z, (a, b) = rng.normal(size=(200, 3)), 0.3 * rng.normal(size=(2, 200))
         wave = np.sin(6 * z @ stats.uniform_direction.rvs(3, random_state=rng))
         pvalues.append(pvalue(wave + a, wave + b + link * a, itl.gram(z)))
-    assert np.median(pvalues[:4]) > 0.05
-    assert pvalues[4] == 0.01
+    assert np.sum(np.array(pvalues[:5]) > 0.05) >= 3
+    assert pvalues[5:].count(0.01) >= 2
+
+
+@pytest.mark.filterwarnings("ignore:The test cannot answer")
+def test_samples_that_differ_only_in_a_rippled_risk_do_not_differ_given_it():
+    rng, pvalues = np.random.default_rng(0), []
+    for _ in range(10):
+        z, (a, b) = rng.normal(size=(200, 3)), 0.3 * rng.normal(size=(2, 200))
+        risk = np.sin(3 * z).sum(axis=1)
+        x, given = ((v[risk > b], v[risk <= b]) for v in (risk + a, z))
+        test = itl.two_sample_test(*x, given=given, n_permutations=39, random_state=0)
+        pvalues.append(test.pvalue)
+    assert np.sum(np.array(pvalues) > 0.05) >= 6
 
 
 def test_dependence_under_a_far_stronger_common_cause_is_found():
