@@ -28,7 +28,7 @@ from itlbook.inference._features import (
     Landmarks,
     centre,
     means,
-    principal_components,
+    principal_basis,
     unit_norm,
 )
 from itlbook.inference._fit import Fit
@@ -121,7 +121,8 @@ def hold_fixed(
     coordinates = [_coordinates(scalings(v)[0], rng) for v in variables]
     axes, points = Ranks.of(numbers).values, _coordinates(views[0], rng)
     points = leading_coordinates(points) * len(points) ** 0.5
-    serial = is_serial(points, np.zeros_like(groups))
+    # Groups are independent, so only ungrouped rows can form one series.
+    serial = groups.max() + 1 == len(groups) and is_serial(points, 0 * groups)
 
     # Steps 1 and 2: regress and check the fit, for as long as new edges are found.
     fit = Fit(coordinates, views, classes, groups, rng)
@@ -155,8 +156,8 @@ def hold_fixed(
 def _prognosis(fit: Fit, rng: np.random.Generator) -> Smoother:
     """A regression on what C predicts of A: the prognostic score (Hansen, 2008)."""
     predicted = Landmarks.of(as_factor(fit.tuned.fitted(fit.targets[0])), rng)
-    values, axes = principal_components(centre(predicted.gaussian(1), fit.classes))
-    return Smoother(axes / np.sqrt(values), values / (values + 1))
+    values, vectors = principal_basis(centre(predicted.gaussian(1), fit.classes))
+    return Smoother(vectors, values / (values + 1))
 
 
 def _matching(fit: Fit, C: Landmarks, rng: np.random.Generator) -> Array:

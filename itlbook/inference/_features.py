@@ -51,8 +51,7 @@ class Landmarks:
 
     def curvature(self, power: float) -> Array:
         """Features of the second derivative of that Gaussian kernel's entropy."""
-        values, components = principal_components(self.gaussian(power))
-        vectors = components / np.sqrt(values)
+        values, vectors = principal_basis(self.gaussian(power))
         columns = curvature(values / len(vectors), vectors, self.rows)
         return self._root(columns.astype(np.float64), _COARSE)
 
@@ -116,3 +115,9 @@ def principal_components(features: Array) -> tuple[Array, Array]:
     kept = np.flatnonzero(values > 1e-12 * values.max())[::-1]
     values, axes = values[kept], axes[:, kept]
     return values, axes * np.sqrt(values) if wide else features @ axes
+
+
+def principal_basis(features: Array) -> tuple[Array, Array]:
+    """The same eigenvalues, and their eigenvectors: the components at length 1."""
+    values, components = principal_components(features)
+    return values, components / np.sqrt(values)

@@ -40,7 +40,7 @@ def lacks_fit(fit: Fit, C: Landmarks, serial: bool, rng: np.random.Generator) ->
     distances = np.where(comparable, C.distances, 1e6)
     for bandwidth in np.quantile(distances.min(axis=0), _BANDWIDTHS) + 1e-12:
         weights = decay(np.minimum(distances / bandwidth, LARGEST_EXPONENT), 1.0)
-        if serial and groups.max() + 1 == len(groups):
+        if serial:
             weights = _centred_at_each_lag(weights, C.rows)
         low, high = sorted(_moran(values, weights, C.rows) for values in (x, y))
         if low > min(_SHARE * high, _CLEAR) and _moran(x + y, weights, C.rows) > limit:

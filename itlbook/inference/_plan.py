@@ -76,7 +76,7 @@ class Plan:
         # Regressing w on the condition has the effect of regressing the data.
         w = residualise(self.weights * centre(w.T, self.strata))
         if self.condition.prognosis:
-            # That removes the data's predicted mean, but a kernel sees its powers too.
+            # A kernel also sees nonlinear functions of the data's predicted mean.
             w -= self.condition.prognosis.fitted(w)
         w *= np.linalg.norm(residuals) / np.linalg.norm(w, axis=0).clip(1e-9)
         if self.constant_runs is not None:

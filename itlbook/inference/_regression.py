@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itlbook._core.types import Array, Indices
-from itlbook.inference._features import centre, means, principal_components
+from itlbook.inference._features import centre, means, principal_basis
 
 _RIDGES = np.logspace(-7, 3, 21)[:, None]
 _MOST_FITTED = 0.6  # the share of the degrees of freedom that a fit may use
@@ -69,11 +69,11 @@ class KernelRidge:
         self.bases = []
         free = max(1, len(classes) - len(np.unique(classes)))
         for features in models:
-            values, components = principal_components(centre(features, classes))
-            basis = Smoother(components / np.sqrt(values), values)
+            values, vectors = principal_basis(centre(features, classes))
+            basis = Smoother(vectors, values)
             # A direction costs 1/rows of the freedom, or 1/groups if constant in each.
             between = np.square(basis.between(groups).vectors).mean(axis=0)
-            self.bases.append((values, basis.vectors, np.maximum(between, 1 / free)))
+            self.bases.append((values, vectors, np.maximum(between, 1 / free)))
 
     def tuned(self, targets: Sequence[Array], undersmoothing: float = 1.0) -> Smoother:
         """The best by generalised cross-validation (Golub, Heath and Wahba, 1979).
