@@ -42,6 +42,13 @@ def test_a_condition_that_the_regression_misses_gets_no_pvalue():
         assert np.isnan(pvalue(x, y, itl.gram(z)))
 
 
+def test_a_fine_effect_on_one_variable_alone_gets_a_pvalue():
+    rng = np.random.default_rng(0)
+    z = rng.uniform(-2, 2, (200, 2))
+    x, _ = 2 * np.sin(7 * z).prod(axis=1) + 0.3 * rng.normal(size=(2, 200))
+    assert pvalue(x, z[:, 0] + rng.normal(size=200), itl.gram(z)) > 0.01
+
+
 @pytest.mark.filterwarnings("ignore:The test cannot answer")
 def test_one_variable_that_the_regression_captures_is_usually_enough():
     rng, pvalues = np.random.default_rng(0), []
